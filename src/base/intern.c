@@ -1,0 +1,95 @@
+/* intern.c - open-addressed tables with linear probing, at most half full. */
+#include "base/intern.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/macros.h"
+
+enum { FIRST_CAPACITY = 64, CHUNK_SIZE = 64 * 1024 };
+
+/* Returns the slot that holds `key`, or the empty one where it belongs. */
+static uint32_t *row_slot(const struct row_index *index, const char *rows, size_t row_size,
+                          const void *key, size_t key_size)
+{
+    for (size_t at = hash_bytes(key, key_size);; at++) {
+        uint32_t *slot = &index->slots[at & (index->capacity - 1)];
+        if (!*slot || memcmp(rows + (*slot - 1) * row_size, key, key_size) == 0)
+            return slot;
+    }
+}
+
+uint32_t row_index_find(struct row_index *index, const void *rows, size_t count, size_t row_size,
+                        const void *key, size_t key_size)
+{
+    if (count == 0)
+        return INTERN_MISSING;
+    if (count * 2 > index->capacity || count < index->indexed) {
+        row_index_free(index);
+        for (index->capacity = FIRST_CAPACITY; index->capacity < count * 2;)
+            index->capacity *= 2;
+        index->slots = xcalloc(index->capacity, sizeof *index->slots);
+    }
+    for (; index->indexed < count; index->indexed++) {
+        const char *row = (const char *)rows + index->indexed * row_size;
+        uint32_t *slot = row_slot(index, rows, row_size, row, key_size);
+        if (!*slot)
+            *slot = (uint32_t)index->indexed + 1;
+    }
+    return *row_slot(index, rows, row_size, key, key_size) - 1;
+}
+
+void row_index_free(struct row_index *index)
+{
+    free(index->slots);
+    *index = (struct row_index){0};
+}
+
+static const char **string_slot(const struct string_pool *pool, const char *text, size_t length)
+{
+    for (size_t at = hash_bytes(text, length);; at++) {
+        const char **slot = &pool->slots[at & (pool->capacity - 1)];
+        if (!*slot || (strncmp(*slot, text, length) == 0 && strnlen(*slot, length + 1) == length))
+            return slot;
+    }
+}
+
+static void grow_pool(struct string_pool *pool)
+{
+    const char **old = pool->slots;
+    const size_t old_capacity = pool->capacity;
+    pool->capacity = old_capacity ? old_capacity * 2 : FIRST_CAPACITY;
+    pool->slots = xcalloc(pool->capacity, sizeof *pool->slots);
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i])
+            *string_slot(pool, old[i], strlen(old[i])) = old[i];
+    free(old);
+}
+
+const char *string_pool_add(struct string_pool *pool, const char *text, size_t length)
+{
+    if (pool->count * 2 >= pool->capacity)
+        grow_pool(pool);
+    const char **slot = string_slot(pool, text, length);
+    if (*slot)
+        return *slot;
+    if (length >= pool->room) {
+        pool->room = GREATER(length + 1, (size_t)CHUNK_SIZE);
+        pool->next = xcalloc(pool->room, 1);
+        vec_push(&pool->chunks, pool->next);
+    }
+    char *copy = memcpy(pool->next, text, length);
+    pool->next += length + 1;
+    pool->room -= length + 1;
+    pool->count++;
+    return *slot = copy;
+}
+
+void string_pool_free(struct string_pool *pool)
+{
+    vec_for_each (chunk, &pool->chunks)
+        free(*chunk);
+    vec_free(&pool->chunks);
+    free(pool->slots);
+    *pool = (struct string_pool){0};
+}

@@ -1,0 +1,5 @@
+/* main.c - the entry point. */
+int main(void)
+{
+    return 0;
+}

@@ -1,0 +1,55 @@
+/* format.h - what a profile format provides, and how commands load and save profiles.
+ *
+ * A file FAMILY/read_NAME.c defines `const struct reader reader_NAME`, and FAMILY/write_NAME.c
+ * defines `const struct writer writer_NAME`. The build lists them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* The whole content of an input, decompressed if it was gzipped. */
+struct input {
+    const char *path; /* For messages. */
+    const uint8_t *data;
+    size_t size;
+    bool is_directory; /* Then there is no data. */
+};
+
+struct read_options {
+    const char *exe; /* The profiled program, for formats that hold only addresses; or NULL. */
+};
+
+enum recognition { NOT_THIS_FORMAT, MAYBE_THIS_FORMAT, SURELY_THIS_FORMAT };
+
+struct reader {
+    const char *name;
+    enum recognition (*recognise)(const struct input *input);
+    /* Fills an empty profile. */
+    bool (*read)(const struct input *input, const struct read_options *options,
+                 struct profile *profile, struct error *err);
+};
+
+struct write_options {
+    const char *exe;   /* As in read_options. */
+    const char *event; /* For formats that hold one event; NULL for the default. */
+};
+
+struct writer {
+    const char *name; /* As in `--to NAME`. */
+    /* Stream errors are left for the caller to find. */
+    bool (*write)(const struct profile *profile, const struct write_options *options, FILE *out,
+                  struct error *err);
+};
+
+/* Reads files of any format ("-" is standard input) and adds them up. The caller owns the result.
+ * On failure returns NULL and fills `err`. */
+struct profile *format_load(const char *const *paths, size_t count,
+                            const struct read_options *options, struct error *err);
+
+const struct writer *format_find_writer(const char *name); /* NULL if unknown. */
+
+/* Replaces `path` atomically. */
+bool format_save(const struct profile *profile, const struct writer *writer,
+                 const struct write_options *options, const char *path, struct error *err);

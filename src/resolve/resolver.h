@@ -1,0 +1,19 @@
+/* resolver.h - turns the addresses of one object into locations of one profile. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbols/binary.h"
+
+struct resolver;
+
+/* Adds the object to `profile`. `binary` may be NULL, and then addresses stand for names; if not,
+ * it and the profile must outlive the resolver. */
+struct resolver *resolver_new(struct profile *profile, struct binary *binary, const char *path);
+void resolver_free(struct resolver *resolver); /* Accepts NULL. */
+
+/* Describes the instruction at a link address: function, file, line and inlining, in context 0.
+ * Stripped functions are named "OBJECT+0xSTART". An address outside every known function belongs
+ * to a function of that form which starts at `entered_at`. The location itself is not added to the
+ * profile. Fastest when addresses ascend. */
+struct profile_location resolver_locate(struct resolver *resolver, uint64_t address,
+                                        uint64_t entered_at);

@@ -1,0 +1,48 @@
+"""Fixtures for the tests that run the built program, which $QUERN names."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Quern:
+    """Runs quern in a scratch folder."""
+
+    path = Path(os.environ.get("QUERN", ROOT / "build/bin/quern")).resolve()
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *words, status=0, **options):
+        """Returns the finished process, after checking its exit status unless that is None."""
+        options = {"cwd": self.folder, "text": True, "timeout": 300, **options}
+        done = subprocess.run([self.path, *map(str, words)], capture_output=True, **options)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def report(self, *words):
+        return json.loads(self("report", "--json", *words).stdout)
+
+
+@pytest.fixture
+def quern(tmp_path):
+    return Quern(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Third-party sample files, which are not part of the project."""
+    folder = ROOT.parent / "shared/samples"
+    if not folder.is_dir():
+        pytest.skip("no sample files beside the checkout")
+    return folder
