@@ -41,5 +41,5 @@ void *vec_resize_items(void *items, size_t *count, size_t *capacity, size_t want
 
 /* Declares `item` as a pointer to each element in turn. */
 #define vec_for_each(item, vec)                                                                    \
-    for (__typeof__((vec)->items)(item) = (vec)->items;                                            \
+    for (__typeof__((vec)->items + 0)(item) = (vec)->items;                                        \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
