@@ -179,6 +179,22 @@ static void add_recorded(struct stack_tree *tree, const struct profile *profile,
     free(stacks);
 }
 
+/* Past the limit of size, all of a node's cost can move to another stack of its callee. */
+static void drop_empty_nodes(struct stack_tree *tree)
+{
+    uint32_t *new_ids = xcalloc(tree->nodes.count, sizeof *new_ids), kept = 1;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        struct stack_node node = tree->nodes.items[i];
+        if (node.total == 0)
+            continue;
+        node.parent = new_ids[node.parent];
+        new_ids[i] = kept;
+        tree->nodes.items[kept++] = node;
+    }
+    tree->nodes.count = kept;
+    free(new_ids);
+}
+
 static void build(struct stack_tree *tree, const struct profile *profile, size_t event,
                   bool with_recorded)
 {
@@ -197,6 +213,7 @@ static void build(struct stack_tree *tree, const struct profile *profile, size_t
         node->total += node->self;
         tree->nodes.items[node->parent].total += node->total;
     }
+    drop_empty_nodes(tree);
 }
 
 void stack_tree_build(struct stack_tree *tree, const struct profile *profile, size_t event)
