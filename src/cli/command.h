@@ -25,6 +25,12 @@ struct command_option {
     const char *choices; /* "a|b|c": the only values accepted; or NULL. */
 };
 
+/* False at the end of a table of options, and for a command that has none. */
+static inline bool is_option(const struct command_option *option)
+{
+    return option && (option->name || option->letter);
+}
+
 struct command_example {
     const char *line, *purpose;
 };
@@ -59,3 +65,20 @@ const char *arguments_value(const struct arguments *arguments, int option);
 
 /* Prints "quern: MESSAGE" to stderr with control characters escaped, and returns `status`. */
 int command_fail(int status, const char *format, ...) PRINTF_LIKE(2);
+
+/* Every command and every stand-in, sorted by name. Each list ends with NULL. */
+extern const struct command *const all_commands[];
+extern const struct command *const all_stand_ins[];
+
+/* Finds a command or a stand-in; a stand-in also by the name of its link. NULL if unknown. */
+const struct command *command_find(const char *name);
+const struct command *command_find_stand_in(const char *name);
+/* Says that there is no such command, and which may have been meant. Returns the exit status. */
+int command_fail_unknown(const char *name);
+
+/* Parses the words after the command's name, which end with NULL, and runs it. */
+int command_run(const struct command *command, char **words);
+
+/* Reads a whole number from `least` to `most`, which an option `--name` was given. */
+bool arguments_number(const char *name, const char *text, uint64_t least, uint64_t most,
+                      uint64_t *number, struct error *err);

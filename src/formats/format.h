@@ -7,15 +7,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "formats/input.h"
 #include "profile/profile.h"
-
-/* The whole content of an input, decompressed if it was gzipped. */
-struct input {
-    const char *path; /* For messages. */
-    const uint8_t *data;
-    size_t size;
-    bool is_directory; /* Then there is no data. */
-};
 
 struct read_options {
     const char *exe; /* The profiled program, for formats that hold only addresses; or NULL. */
@@ -42,6 +35,13 @@ struct writer {
     bool (*write)(const struct profile *profile, const struct write_options *options, FILE *out,
                   struct error *err);
 };
+
+extern const struct reader *const format_readers[]; /* Each list ends with NULL. */
+extern const struct writer *const format_writers[];
+
+/* Reads an input of any format. The caller owns the result. On failure returns NULL. */
+struct profile *format_read(const struct input *input, const struct read_options *options,
+                            struct error *err);
 
 /* Reads files of any format ("-" is standard input) and adds them up. The caller owns the result.
  * On failure returns NULL and fills `err`. */
