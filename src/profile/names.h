@@ -1,0 +1,25 @@
+/* names.h - matches and shortens demangled C, C++ and Rust function names. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* `*` stands for any text and `?` for one byte. Brackets are literal, as names are full of them. */
+bool glob_matches(const char *glob, const char *text);
+
+/* Also tries the name without compiler suffixes, then without parameters, return type and template
+ * arguments: "ns::f" matches "int ns::f<char>(char) const [clone .isra.0]". */
+bool name_matches(const char *glob, const char *name);
+
+/* Each of these returns a string that the caller frees. */
+
+/* Without what varies from build to build: a Rust hash, ".llvm.N", ".isra.0", "[clone ...]",
+ * a symbol version. */
+char *name_without_suffixes(const char *name) NEVER_NULL;
+
+/* The qualified name alone: "ns::f". */
+char *name_bare(const char *name) NEVER_NULL;
+
+/* Leaves out detail, the least telling first, until the name takes at most `width` bytes: a hash,
+ * inner template arguments, parameters, the return type, all template arguments. The result may
+ * still be longer. */
+char *name_shorten(const char *name, size_t width) NEVER_NULL;
