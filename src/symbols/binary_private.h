@@ -1,0 +1,24 @@
+/* binary_private.h - what the files of symbols/ share about a binary. Parts are read on demand. */
+#pragma once
+
+#include "base/intern.h"
+#include "symbols/elf_file.h"
+
+typedef VEC(struct binary_function) function_list;
+
+struct binary {
+    char *path;
+    struct elf_file *file; /* NULL for a bare list of functions. */
+    struct elf_file *debug_file;
+    bool sought_debug_file, listed_functions;
+    function_list functions;
+    struct string_pool strings;
+    struct source_index *source;
+};
+
+/* The separate file that holds this binary's debug information, or NULL. */
+struct elf_file *binary_debug_file(struct binary *binary);
+
+/* Fills `binary->functions` from its file. */
+void binary_list_functions(struct binary *binary);
+void source_index_free(struct source_index *index); /* Accepts NULL. */

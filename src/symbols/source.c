@@ -1,0 +1,111 @@
+/* source.c - finds the unit of an address, reads it once, and looks the address up in it. */
+#include "symbols/source.h"
+
+#include "base/macros.h"
+#include "symbols/binary_private.h"
+#include "symbols/dwarf_file.h"
+#include "symbols/search.h"
+
+struct loaded_unit {
+    uint64_t offset;
+    struct source_unit tables;
+    struct source_scope *scopes;
+};
+
+struct source_index {
+    struct dwarf_file *dwarf;
+    layer_list ranges; /* Ranked by the offset of their unit. */
+    VEC(struct loaded_unit) units;
+    struct row_index unit_index;
+};
+
+void binary_prepare_source(struct binary *binary)
+{
+    if (binary->source)
+        return;
+    struct source_index *index = binary->source = xcalloc(1, sizeof *index);
+    const struct elf_file *file =
+        elf_file_has_dwarf(binary->file) ? binary->file : binary_debug_file(binary);
+    if (elf_file_has_dwarf(file))
+        index->dwarf = dwarf_file_open(file);
+    if (index->dwarf)
+        dwarf_file_list_units(index->dwarf, &index->ranges);
+}
+
+void source_index_free(struct source_index *index)
+{
+    if (!index)
+        return;
+    vec_for_each (unit, &index->units) {
+        source_unit_free(&unit->tables);
+        free(unit->scopes);
+    }
+    vec_free(&index->units);
+    row_index_free(&index->unit_index);
+    vec_free(&index->ranges);
+    dwarf_file_close(index->dwarf);
+    free(index);
+}
+
+static struct source_scope *link_scopes(const struct source_unit *unit)
+{
+    struct source_scope *scopes = xcalloc(unit->scopes.count, sizeof *scopes);
+    const char *text = unit->text.items;
+    for (size_t i = 0; i < unit->scopes.count; i++) {
+        const struct unit_scope *scope = &unit->scopes.items[i];
+        scopes[i] = (struct source_scope){
+            .parent = scope->parent ? &scopes[scope->parent - 1] : NULL,
+            .symbol = text + scope->symbol,
+            .file = text + scope->file,
+            .line = scope->line,
+            .call_file = text + scope->call_file,
+            .call_line = scope->call_line,
+            .entry = scope->entry,
+        };
+    }
+    return scopes;
+}
+
+static const struct loaded_unit *load_unit(struct source_index *index, uint64_t offset)
+{
+    const uint32_t row = vec_find(&index->units, &index->unit_index, &offset);
+    if (row != INTERN_MISSING)
+        return &index->units.items[row];
+    struct loaded_unit unit = {.offset = offset};
+    dwarf_file_read_unit(index->dwarf, offset, &unit.tables);
+    unit.scopes = link_scopes(&unit.tables);
+    vec_push(&index->units, unit);
+    return &index->units.items[index->units.count - 1];
+}
+
+static void look_up(const struct loaded_unit *unit, uint64_t address,
+                    struct source_position *position)
+{
+    const struct source_unit *tables = &unit->tables;
+    const size_t line = vec_up_to(&tables->lines, address);
+    if (line) {
+        position->file = tables->text.items + tables->lines.items[line - 1].file;
+        position->line = tables->lines.items[line - 1].line;
+    }
+    if (line < tables->lines.count)
+        position->end = LESSER(position->end, tables->lines.items[line].address);
+    const size_t span = vec_up_to(&tables->spans, address);
+    if (span && tables->spans.items[span - 1].scope)
+        position->scope = &unit->scopes[tables->spans.items[span - 1].scope - 1];
+    if (span < tables->spans.count)
+        position->end = LESSER(position->end, tables->spans.items[span].address);
+}
+
+struct source_position binary_source_at(struct binary *binary, uint64_t address)
+{
+    binary_prepare_source(binary);
+    const layer_list *ranges = &binary->source->ranges;
+    const size_t next = vec_up_to(ranges, address);
+    struct source_position position = {
+        .file = "", .end = next < ranges->count ? ranges->items[next].start : UINT64_MAX};
+    if (next && address < ranges->items[next - 1].end) {
+        position.end = ranges->items[next - 1].end;
+        look_up(load_unit(binary->source, ranges->items[next - 1].rank), address, &position);
+    }
+    return position;
+}

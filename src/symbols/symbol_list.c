@@ -1,0 +1,151 @@
+/* symbol_list.c - makes binaries out of plain lists of functions. */
+#include "symbols/symbol_list.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/macros.h"
+#include "symbols/binary_private.h"
+#include "symbols/overlay.h"
+
+enum { LONGEST_LINE = 65536 };
+
+struct binary *binary_from_functions(const char *name, const struct binary_function *functions,
+                                     size_t count)
+{
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    binary->path = xstrdup(name);
+    layer_list layers = {0};
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t start = functions[i].start;
+        vec_push(&layers, {start, start + LESSER(functions[i].size, UINT32_MAX), i});
+    }
+    overlay_flatten(&layers);
+    vec_for_each (piece, &layers) {
+        const struct binary_function *whole = &functions[piece->rank];
+        vec_push(&binary->functions,
+                 {.start = piece->start,
+                  .size = piece->end - piece->start,
+                  .symbol = string_pool_add(&binary->strings, whole->symbol, strlen(whole->symbol)),
+                  .resumed_after = piece->start - whole->start});
+    }
+    vec_free(&layers);
+    return binary;
+}
+
+struct listing {
+    function_list functions;
+    struct string_pool names;
+};
+
+/* Reads a hex number and the blanks that must follow it. */
+static bool take_hex(char **text, uint64_t *value)
+{
+    char *end;
+    *value = strtoull(*text, &end, 16);
+    const bool found = end != *text && isblank((unsigned char)*end);
+    *text = end + strspn(end, " \t");
+    return found;
+}
+
+static void add_named(struct listing *listing, struct binary_function function, const char *name,
+                      size_t length)
+{
+    while (length && isspace((unsigned char)name[length - 1]))
+        length--;
+    if (!length)
+        return;
+    function.symbol = string_pool_add(&listing->names, name, length);
+    vec_push(&listing->functions, function);
+}
+
+static void parse_perf_map_line(struct listing *listing, char *line)
+{
+    struct binary_function function = {0};
+    if (take_hex(&line, &function.start) && take_hex(&line, &function.size))
+        add_named(listing, function, line, strlen(line));
+}
+
+/* "ADDRESS TYPE NAME [MODULE]". A function reaches to the next symbol, which is found later. */
+static void parse_kallsyms_line(struct listing *listing, char *line)
+{
+    struct binary_function function = {0};
+    if (!take_hex(&line, &function.start) || !function.start || !line[0] || line[1] != ' ')
+        return;
+    function.kind = strchr("tTwW", line[0]) ? BINARY_NAMED : BINARY_UNNAMED;
+    add_named(listing, function, line + 2, strcspn(line + 2, " \t"));
+}
+
+static bool read_listing(const char *path, void (*parse)(struct listing *, char *),
+                         struct listing *listing, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return error_set(err, "%s: not a regular file", path);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return error_errno(err, "%s", path);
+    char *line = xcalloc(LONGEST_LINE, 1);
+    while (fgets(line, LONGEST_LINE, stream))
+        parse(listing, line);
+    free(line);
+    fclose(stream);
+    return true;
+}
+
+static struct binary *finish_listing(struct listing *listing, const char *name)
+{
+    struct binary *binary =
+        binary_from_functions(name, listing->functions.items, listing->functions.count);
+    vec_free(&listing->functions);
+    string_pool_free(&listing->names);
+    return binary;
+}
+
+struct binary *binary_open_perf_map(const char *path, struct error *err)
+{
+    struct listing listing = {0};
+    return read_listing(path, parse_perf_map_line, &listing, err) ? finish_listing(&listing, path)
+                                                                  : NULL;
+}
+
+struct binary *binary_open_perf_map_of(uint32_t pid, struct error *err)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%" PRIu32 ".map", pid);
+    return binary_open_perf_map(path, err);
+}
+
+/* Among aliases, the best name comes last. */
+static int by_start_then_name(const void *left, const void *right)
+{
+    const struct binary_function *a = left, *b = right;
+    int order = ORDER(a->start, b->start);
+    if (order || (order = ORDER(b->kind, a->kind)) ||
+        (order = ORDER(strspn(b->symbol, "_"), strspn(a->symbol, "_"))))
+        return order;
+    return strcmp(a->symbol, b->symbol);
+}
+
+struct binary *binary_open_kallsyms(const char *path, struct error *err)
+{
+    enum { LARGEST_FUNCTION = 1 << 20 };
+    struct listing listing = {0};
+    if (!read_listing(path, parse_kallsyms_line, &listing, err))
+        return NULL;
+    if (!listing.functions.count) {
+        error_set(err, "%s: the addresses are hidden (see the kernel.kptr_restrict setting)", path);
+        return NULL;
+    }
+    vec_sort(&listing.functions, by_start_then_name);
+    const struct binary_function *last = &listing.functions.items[listing.functions.count - 1];
+    vec_for_each (function, &listing.functions)
+        if (function->kind == BINARY_NAMED)
+            function->size = function == last
+                                 ? LARGEST_FUNCTION
+                                 : LESSER(function[1].start - function->start, LARGEST_FUNCTION);
+    return finish_listing(&listing, "[kernel]");
+}

@@ -1,0 +1,14 @@
+/* symbol_list.h - functions that are listed in a text file instead of an ELF file. Each list comes
+ * as a binary, so a resolver takes it like any other; its addresses are those of the running code.
+ * On failure these return NULL and fill `err`. Lines that make no sense are skipped. */
+#pragma once
+
+#include "symbols/binary.h"
+
+/* Reads "START SIZE NAME" lines in hex, as JIT compilers write them. Later lines win. */
+struct binary *binary_open_perf_map(const char *path, struct error *err);
+/* The same for /tmp/perf-PID.map. */
+struct binary *binary_open_perf_map_of(uint32_t pid, struct error *err);
+
+/* Reads the format of /proc/kallsyms. Fails if the kernel hides the addresses. */
+struct binary *binary_open_kallsyms(const char *path, struct error *err);
