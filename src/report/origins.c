@@ -1,0 +1,213 @@
+/* origins.c - finds and reads the sources and binaries of a profile. */
+#include "report/origins.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { LONGEST_ENDING = 32 }; /* Components of a path that are tried under each folder. */
+
+typedef VEC(char *) candidate_paths;
+
+struct origin {
+    bool sought;
+    struct source_text *text;
+    struct binary *binary;
+};
+
+struct origins {
+    const struct profile *profile;
+    const struct origin_search *search;
+    struct origin *files, *objects;
+};
+
+struct origins *origins_new(const struct profile *profile, const struct origin_search *search)
+{
+    struct origins *origins = xcalloc(1, sizeof *origins);
+    *origins =
+        (struct origins){profile, search, xcalloc(profile->files.count, sizeof(struct origin)),
+                         xcalloc(profile->objects.count, sizeof(struct origin))};
+    return origins;
+}
+
+void origins_free(struct origins *origins)
+{
+    if (!origins)
+        return;
+    for (size_t i = 0; i < origins->profile->files.count; i++) {
+        struct source_text *text = origins->files[i].text;
+        if (!text)
+            continue;
+        vec_free(&text->lines);
+        free(text->bytes);
+        free(text->path);
+        free(text);
+    }
+    for (size_t i = 0; i < origins->profile->objects.count; i++)
+        binary_close(origins->objects[i].binary);
+    free(origins->files);
+    free(origins->objects);
+    free(origins);
+}
+
+/* Applies "OLD=NEW" if OLD is whole leading components of `path`; else returns NULL. */
+static char *mapped_path(const char *map, const char *path)
+{
+    struct span new = span_of(map), old = span_until(&new, '=');
+    if (span_is_empty(old))
+        return path[0] == '/' ? NULL : xasprintf("%s/%s", *new.at ? new.at : ".", path);
+    while (!span_is_empty(old) && old.end[-1] == '/')
+        old.end--;
+    const size_t length = span_length(old);
+    if (strncmp(path, old.at, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return xasprintf("%s%s", *new.at ? new.at : ".", path + length);
+}
+
+static void add_endings(candidate_paths *paths, const char *folder, const char *path)
+{
+    const char *endings[LONGEST_ENDING];
+    size_t count = 0;
+    for (size_t at = strlen(path); at-- > 0 && count < LONGEST_ENDING;)
+        if (path[at] != '/' && (at == 0 || path[at - 1] == '/'))
+            endings[count++] = path + at;
+    while (count)
+        vec_push(paths, xasprintf("%s/%s", folder, endings[--count]));
+}
+
+static void add_candidates(candidate_paths *paths, const struct origin_search *search,
+                           const char *path)
+{
+    vec_for_each (map, &search->maps) {
+        char *mapped = mapped_path(*map, path);
+        if (mapped)
+            vec_push(paths, mapped);
+    }
+    vec_push(paths, xstrdup(path));
+    vec_for_each (folder, &search->folders)
+        add_endings(paths, *folder, path);
+}
+
+static void free_candidates(candidate_paths *paths)
+{
+    vec_for_each (path, paths)
+        free(*path);
+    vec_free(paths);
+}
+
+/* A copy in another place has its own time, so only its size can speak. */
+static bool has_changed(const struct origins *origins, struct profile_stamp then,
+                        const struct stat *now, bool moved)
+{
+    if (then.mtime)
+        return then.size != (uint64_t)now->st_size || (!moved && then.mtime != now->st_mtime);
+    return !moved && origins->search->written && now->st_mtime > origins->search->written;
+}
+
+static bool is_regular_file(const char *path, struct stat *status)
+{
+    return stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+static void split_lines(struct source_text *text, size_t size)
+{
+    struct span rest = {text->bytes, text->bytes + size};
+    if (span_take(&rest, "\xef\xbb\xbf")) {
+        size -= 3;
+        memmove(text->bytes, rest.at, size);
+    }
+    text->bytes[size] = '\0';
+    for (char *nul = text->bytes; (nul += strlen(nul)) < text->bytes + size;)
+        *nul = ' ';
+    for (rest = span_of(text->bytes); !span_is_empty(rest);) {
+        struct span line = span_until(&rest, '\n');
+        line.end -= !span_is_empty(line) && line.end[-1] == '\r';
+        vec_push(&text->lines, line);
+    }
+}
+
+static struct source_text *read_source(const char *path, size_t size)
+{
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return NULL;
+    struct source_text *text = xcalloc(1, sizeof *text);
+    text->path = xstrdup(path);
+    text->bytes = xcalloc(size + 1, 1);
+    split_lines(text, fread(text->bytes, 1, size, stream));
+    fclose(stream);
+    return text;
+}
+
+const struct source_text *origins_source(struct origins *origins, uint32_t file)
+{
+    struct origin *origin = &origins->files[file];
+    if (origin->sought || !file)
+        return origin->text;
+    origin->sought = true;
+    const struct profile_file *recorded = &origins->profile->files.items[file];
+    candidate_paths paths = {0};
+    add_candidates(&paths, origins->search, recorded->path);
+    vec_for_each (path, &paths) {
+        struct stat status;
+        if (!is_regular_file(*path, &status) || status.st_size > SOURCE_MAX_BYTES ||
+            !(origin->text = read_source(*path, status.st_size)))
+            continue;
+        origin->text->changed =
+            has_changed(origins, recorded->stamp, &status, strcmp(*path, recorded->path) != 0);
+        if (origin->text->changed)
+            warning("%s has changed since the run, so costs may stand beside the wrong lines",
+                    *path);
+        break;
+    }
+    free_candidates(&paths);
+    return origin->text;
+}
+
+/* Opens `path` unless it is no ELF file or has another build ID, which `other_build` then says. */
+static struct binary *open_build(const struct origins *origins, const struct profile_object *object,
+                                 const char *path, bool *other_build)
+{
+    struct stat status;
+    struct error ignored;
+    struct binary *binary = is_regular_file(path, &status) ? binary_open(path, &ignored) : NULL;
+    if (binary && *object->build_id && strcmp(object->build_id, binary_build_id(binary)) != 0) {
+        *other_build = true;
+        binary_close(binary);
+        return NULL;
+    }
+    if (binary && !*object->build_id &&
+        has_changed(origins, object->stamp, &status, strcmp(path, object->path) != 0))
+        warning("%s has changed since the run, so costs may stand beside the wrong instructions",
+                path);
+    return binary;
+}
+
+static struct binary *find_binary(const struct origins *origins,
+                                  const struct profile_object *object)
+{
+    const char *exe = origins->search->exe;
+    struct binary *binary = NULL;
+    bool other_build = false, ignored;
+    if (exe && !strcmp(basename(exe), basename(object->path)))
+        binary = open_build(origins, object, exe, &other_build);
+    else if (exe && *object->build_id)
+        binary = open_build(origins, object, exe, &ignored);
+    candidate_paths paths = {0};
+    add_candidates(&paths, origins->search, object->path);
+    for (size_t i = 0; !binary && i < paths.count; i++)
+        binary = open_build(origins, object, paths.items[i], &other_build);
+    free_candidates(&paths);
+    if (!binary && other_build)
+        warning("%s has changed since the run (its build ID differs), so its code is not shown",
+                object->path);
+    return binary;
+}
+
+struct binary *origins_binary(struct origins *origins, uint32_t object)
+{
+    struct origin *origin = &origins->objects[object];
+    if (!origin->sought && object)
+        origin->binary = find_binary(origins, &origins->profile->objects.items[object]);
+    origin->sought = true;
+    return origin->binary;
+}
