@@ -16,7 +16,7 @@ struct node {
     const char *name, *build_id; /* Interned across both sides. */
     uint32_t object, file, line; /* The first two as match_paths() numbers them. */
     uint64_t address;
-    bool real, clone, unnamed;
+    bool real, piece, unnamed;
 
     uint32_t parent;
     /* These describe a whole set, at its root. */
@@ -167,19 +167,20 @@ static void join_in_pairs(struct matcher *matcher, struct candidate *run, size_t
         join(matcher, run[i].node, run[half + i].node);
 }
 
-/* A cold part or an inlined copy may be filed under another source file than its function. */
-static void adopt_strays(struct matcher *matcher, struct candidate *run, size_t count)
+/* A cold or split-off part may be filed under the header whose code it starts with. */
+static void adopt_pieces(struct matcher *matcher, struct candidate *run, size_t count)
 {
     struct node *whole = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!run[i].node->real || run[i].node->clone)
+        if (!run[i].node->real || run[i].node->piece)
             continue;
         if (whole && root_of(matcher, whole) != root_of(matcher, run[i].node))
             return;
         whole = run[i].node;
     }
     for (size_t i = 0; whole && i < count; i++)
-        join(matcher, whole, run[i].node);
+        if (run[i].node->piece)
+            join(matcher, whole, run[i].node);
 }
 
 /* Debug information names an inlined static C++ function "f", where the symbol says "f(int)". */
@@ -335,6 +336,7 @@ static void add_nodes(struct matcher *matcher, enum side side, const uint32_t *o
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         const struct profile_function *function = &profile->functions.items[id];
         char *name = name_without_suffixes(function->name);
+        const char *suffixes = function->name + strlen(name);
         struct node node = {
             .side = side,
             .function = id,
@@ -344,7 +346,7 @@ static void add_nodes(struct matcher *matcher, enum side side, const uint32_t *o
             .file = matcher->match->of_file[side][function->file],
             .line = function->file ? function->line : 0,
             .address = function->address,
-            .clone = strcmp(name, function->name) != 0,
+            .piece = strstr(suffixes, ".cold") || strstr(suffixes, ".part"),
             .unnamed = is_address(name),
             .parent = (uint32_t)matcher->nodes.count,
         };
@@ -383,7 +385,7 @@ static void build_nodes(struct matcher *matcher)
 
 static int standing(const struct node *node)
 {
-    return node->real * 2 + !node->clone;
+    return node->real * 2 + !node->piece;
 }
 
 static void number_sets(struct matcher *matcher)
@@ -432,7 +434,7 @@ struct profile_match *profile_match(const struct profile *old, const struct prof
         key_function *key_of;
         run_function *act;
     } passes[] = {
-        {by_side_and_place, join_all},         {by_side_and_object, adopt_strays},
+        {by_side_and_place, join_all},         {by_side_and_object, adopt_pieces},
         {by_place, join_if_on_both_sides},     {by_file, join_if_on_both_sides},
         {by_object, join_if_on_both_sides},    {by_name, join_if_on_both_sides},
         {by_identifier, join_inlined_to_real}, {by_address_in_same_build, join_in_pairs},
