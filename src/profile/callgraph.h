@@ -52,5 +52,5 @@ void callgraph_free(struct callgraph *graph); /* Accepts NULL. */
 uint32_t *callgraph_rank(const struct callgraph *graph, int event, bool inclusive,
                          size_t *count) NEVER_NULL;
 
-/* A reader sets this fact to "estimated" if it derived the cost of calls from their counts. */
-#define FACT_INCLUSIVE "inclusive"
+/* A reader that derives the cost of calls from their counts says "estimated" in this fact. */
+#define FACT_INCLUSIVE "inclusive cost"

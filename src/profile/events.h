@@ -1,0 +1,10 @@
+/* events.h - picks out the event that a user named. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Returns the index of the event, 0 if `name` is NULL, or -1 with an error that lists them all. */
+int events_choose(const struct profile *profile, const char *name, struct error *err);
+
+/* Drops every other event. Fails as events_choose() does. */
+bool events_keep_only(struct profile *profile, const char *name, struct error *err);
