@@ -15,105 +15,22 @@ struct entry {
     uint32_t function;
 };
 
-struct vertex {
-    struct weight outside; /* Of the activations that nothing called. */
-    struct weight entered; /* The heaviest call from outside its cycle. */
-    __uint128_t callers_cost, callers_count;
-    uint64_t unshared;
-    uint32_t visit, low, cycle, rank; /* Each counts from 1; 0 is "not yet". */
-    size_t next_pair;
-};
-
 struct builder {
     struct call_flow *flow;
-    struct vertex *vertices;
-    VEC(uint32_t) members; /* Grouped by cycle, callees first. */
+    const struct callgraph *graph;
+    int event;
+    uint32_t *ranks, placed; /* A rank counts from 1; 0 is "not yet". */
     VEC(struct entry) heap;
-    uint32_t visits, placed;
 };
 
-static uint64_t add_saturating(uint64_t a, uint64_t b)
+static struct weight weight_of(const struct builder *builder, const struct callgraph_arc *arc)
 {
-    return a + b < a ? UINT64_MAX : a + b;
+    return (struct weight){builder->event < 0 ? 0 : arc->cost[builder->event], arc->calls};
 }
 
 static bool lighter(struct weight a, struct weight b)
 {
     return a.cost != b.cost ? a.cost < b.cost : a.count < b.count;
-}
-
-static int compare_pairs(const void *left, const void *right)
-{
-    const struct flow_pair *a = left, *b = right;
-    return a->caller != b->caller ? ORDER(a->caller, b->caller) : ORDER(a->callee, b->callee);
-}
-
-static void collect_pairs(struct builder *builder, const struct profile *profile, size_t event)
-{
-    struct call_flow *flow = builder->flow;
-    struct row_index index = {0};
-    vec_reserve(&flow->pairs, 1);
-    for (size_t i = 0; i < profile->calls.count; i++) {
-        const struct profile_call *call = &profile->calls.items[i];
-        const uint64_t cost = profile_row(profile, &profile->call_values, i)[event];
-        const uint32_t key[] = {profile->locations.items[call->site].function,
-                                profile->locations.items[call->target].function};
-        if (call->site == 0) {
-            struct weight *outside = &builder->vertices[key[1]].outside;
-            *outside = (struct weight){add_saturating(outside->cost, cost),
-                                       add_saturating(outside->count, call->count)};
-        } else if (key[0] != key[1]) {
-            const uint32_t known = vec_find(&flow->pairs, &index, &key);
-            if (known == INTERN_MISSING)
-                vec_push(&flow->pairs, {.caller = key[0], .callee = key[1]});
-            struct flow_pair *pair = &flow->pairs.items[LESSER(known, flow->pairs.count - 1)];
-            pair->cost = add_saturating(pair->cost, cost);
-            pair->count = add_saturating(pair->count, call->count);
-        }
-    }
-    row_index_free(&index);
-    vec_sort(&flow->pairs, compare_pairs);
-    for (size_t i = flow->pairs.count; i-- > 0;) {
-        struct flow_function *caller = &flow->functions[flow->pairs.items[i].caller];
-        caller->first_pair = i;
-        caller->pair_count++;
-    }
-}
-
-/* Tarjan's algorithm, with its own stack. */
-static void find_cycles_from(struct builder *builder, uint32_t start)
-{
-    VEC(uint32_t) path = {0}, open = {0};
-    vec_push(&path, start);
-    while (path.count > 0) {
-        const uint32_t id = path.items[path.count - 1];
-        const struct flow_function *row = &builder->flow->functions[id];
-        struct vertex *vertex = &builder->vertices[id];
-        if (!vertex->visit) {
-            vertex->visit = vertex->low = ++builder->visits;
-            vec_push(&open, id);
-        }
-        if (vertex->next_pair < row->pair_count) {
-            const uint32_t callee =
-                builder->flow->pairs.items[row->first_pair + vertex->next_pair].callee;
-            if (!builder->vertices[callee].visit) {
-                vec_push(&path, callee);
-                continue;
-            }
-            if (!builder->vertices[callee].cycle)
-                vertex->low = LESSER(vertex->low, builder->vertices[callee].low);
-            vertex->next_pair++;
-            continue;
-        }
-        path.count--;
-        while (vertex->low == vertex->visit && !vertex->cycle && open.count > 0) {
-            const uint32_t member = open.items[--open.count];
-            builder->vertices[member].cycle = vertex->visit;
-            vec_push(&builder->members, member);
-        }
-    }
-    vec_free(&path);
-    vec_free(&open);
 }
 
 static void heap_push(struct builder *builder, struct entry entry)
@@ -142,99 +59,166 @@ static uint32_t heap_pop(struct builder *builder)
     return heaviest;
 }
 
+/* Whether an arc comes from the root or from a function that is placed before its callee. */
+static bool leads_on(const struct builder *builder, const struct callgraph_arc *arc)
+{
+    return arc->caller == CALLGRAPH_ROOT ||
+           builder->ranks[arc->caller] - 1 < builder->ranks[arc->callee] - 1;
+}
+
+static void offer(struct builder *builder, uint32_t id)
+{
+    const struct callgraph_node *node = &builder->graph->nodes[id];
+    struct weight heaviest = {0};
+    for (uint32_t i = 0; i < node->caller_count; i++) {
+        const struct callgraph_arc *arc = &builder->graph->arcs.items[node->first_caller + i];
+        if (leads_on(builder, arc) && lighter(heaviest, weight_of(builder, arc)))
+            heaviest = weight_of(builder, arc);
+    }
+    heap_push(builder, (struct entry){heaviest, id});
+}
+
 static void place(struct builder *builder, uint32_t id)
 {
-    struct call_flow *flow = builder->flow;
-    struct vertex *vertex = &builder->vertices[id];
-    flow->order[builder->placed] = id;
-    vertex->rank = ++builder->placed;
-    for (size_t i = 0; i < flow->functions[id].pair_count; i++) {
-        const struct flow_pair *pair = &flow->pairs.items[flow->functions[id].first_pair + i];
-        const struct weight weight = {pair->cost, pair->count};
-        struct vertex *callee = &builder->vertices[pair->callee];
-        if (callee->rank)
-            continue;
-        callee->callers_cost += pair->cost;
-        callee->callers_count += GREATER(pair->count, 1);
-        if (callee->cycle == vertex->cycle)
-            heap_push(builder, (struct entry){weight, pair->callee});
-        else if (lighter(callee->entered, weight))
-            callee->entered = weight;
+    const struct callgraph *graph = builder->graph;
+    const struct callgraph_node *node = &graph->nodes[id];
+    builder->flow->order[builder->placed] = id;
+    builder->ranks[id] = ++builder->placed;
+    for (uint32_t i = 0; node->cycle && i < node->callee_count; i++) {
+        const struct callgraph_arc *arc =
+            &graph->arcs.items[graph->by_caller[node->first_callee + i]];
+        if (graph->nodes[arc->callee].cycle == node->cycle)
+            heap_push(builder, (struct entry){weight_of(builder, arc), arc->callee});
     }
 }
 
 static void place_all(struct builder *builder)
 {
-    for (size_t i = builder->members.count; i-- > 0;) {
-        const uint32_t id = builder->members.items[i];
-        const struct vertex *vertex = &builder->vertices[id];
-        const bool mostly_outside = lighter(vertex->entered, vertex->outside);
-        heap_push(builder, (struct entry){mostly_outside ? vertex->outside : vertex->entered, id});
-        if (i > 0 && builder->vertices[builder->members.items[i - 1]].cycle == vertex->cycle)
+    const struct callgraph *graph = builder->graph;
+    for (size_t i = graph->callees_first.count; i-- > 0;) {
+        const uint32_t id = graph->callees_first.items[i], cycle = graph->nodes[id].cycle;
+        offer(builder, id);
+        if (cycle && i > 0 && graph->nodes[graph->callees_first.items[i - 1]].cycle == cycle)
             continue;
         while (builder->heap.count > 0) {
             const uint32_t next = heap_pop(builder);
-            if (!builder->vertices[next].rank)
+            if (!builder->ranks[next])
                 place(builder, next);
         }
     }
 }
 
-/* Takes one caller's part of what is left of a callee's total. The last caller gets the rest. */
-static uint64_t take_flow(struct vertex *callee, const struct flow_pair *pair)
+/* A call whose count is unknown weighs as one. */
+static uint64_t share_weight(const struct builder *builder, const struct callgraph_arc *arc,
+                             bool by_cost)
 {
-    const bool by_cost = callee->callers_cost > 0;
-    const uint64_t weight = by_cost ? pair->cost : GREATER(pair->count, 1);
-    __uint128_t *whole = by_cost ? &callee->callers_cost : &callee->callers_count;
-    const uint64_t taken = (uint64_t)((__uint128_t)callee->unshared * weight / *whole);
-    *whole -= weight;
-    callee->unshared -= taken;
-    return taken;
+    if (!leads_on(builder, arc))
+        return 0;
+    if (by_cost)
+        return weight_of(builder, arc).cost;
+    return arc->caller == CALLGRAPH_ROOT ? 0 : GREATER(arc->calls, 1);
 }
 
-static void share_among_callers(struct builder *builder, const uint64_t *self)
+static void share_among_callers(struct builder *builder, uint32_t id)
 {
-    struct call_flow *flow = builder->flow;
-    for (size_t rank = builder->placed; rank-- > 0;) {
-        const uint32_t id = flow->order[rank];
-        struct flow_function *row = &flow->functions[id];
-        struct vertex *vertex = &builder->vertices[id];
-        row->total = self[id];
-        for (size_t i = 0; i < row->pair_count; i++) {
-            struct flow_pair *pair = &flow->pairs.items[row->first_pair + i];
-            struct vertex *callee = &builder->vertices[pair->callee];
-            if (callee->rank > vertex->rank && callee->unshared > 0)
-                row->total += pair->flow = take_flow(callee, pair);
-        }
-        vertex->callers_cost += vertex->outside.cost;
-        vertex->callers_count += GREATER(vertex->outside.count, vertex->callers_count == 0);
-        vertex->unshared = row->total;
+    const struct callgraph_node *node = &builder->graph->nodes[id];
+    const struct callgraph_arc *arcs = builder->graph->arcs.items;
+    const uint32_t first = node->first_caller, end = first + node->caller_count;
+    __uint128_t costs = 0, counts = 0;
+    for (uint32_t i = first; i < end; i++) {
+        costs += share_weight(builder, &arcs[i], true);
+        counts += share_weight(builder, &arcs[i], false);
     }
-    for (size_t id = 0; id < builder->placed; id++)
-        flow->functions[id].uncalled = builder->vertices[id].unshared;
+    struct flow_function *row = &builder->flow->functions[id];
+    __uint128_t whole = costs ? costs : counts;
+    row->uncalled = row->total;
+    /* The root comes last among the callers, and keeps what the others leave. */
+    for (uint32_t i = first; i < end && arcs[i].caller != CALLGRAPH_ROOT && whole > 0; i++) {
+        const uint64_t weight = share_weight(builder, &arcs[i], costs > 0);
+        const uint64_t taken = (uint64_t)((__uint128_t)row->uncalled * weight / whole);
+        whole -= weight;
+        row->uncalled -= taken;
+        builder->flow->arcs[i] = taken;
+        builder->flow->functions[arcs[i].caller].total += taken;
+    }
 }
 
-void call_flow_build(struct call_flow *flow, const struct profile *profile, size_t event,
+static bool calls_have_cost(const struct callgraph *graph, int event)
+{
+    vec_for_each (arc, &graph->arcs)
+        if (arc->caller != CALLGRAPH_ROOT && arc->cost[event] > 0)
+            return true;
+    return false;
+}
+
+void call_flow_build(struct call_flow *flow, const struct callgraph *graph, int event,
                      const uint64_t *self)
 {
-    const size_t count = profile->functions.count;
+    const size_t count = graph->profile->functions.count;
     *flow = (struct call_flow){.functions = xcalloc(count, sizeof *flow->functions),
+                               .arcs = xcalloc(graph->arcs.count, sizeof *flow->arcs),
                                .order = xcalloc(count, sizeof *flow->order)};
-    struct builder builder = {.flow = flow, .vertices = xcalloc(count, sizeof *builder.vertices)};
-    collect_pairs(&builder, profile, event);
-    for (uint32_t id = 0; id < count; id++)
-        if (!builder.vertices[id].visit)
-            find_cycles_from(&builder, id);
+    if (event != CALL_FLOW_BY_COUNT && !calls_have_cost(graph, event))
+        event = CALL_FLOW_BY_COUNT;
+    struct builder builder = {flow, graph, event, .ranks = xcalloc(count, sizeof *builder.ranks)};
     place_all(&builder);
-    share_among_callers(&builder, self);
-    free(builder.vertices);
-    vec_free(&builder.members);
+    for (size_t rank = count; rank-- > 0;) {
+        flow->functions[flow->order[rank]].total += self[flow->order[rank]];
+        share_among_callers(&builder, flow->order[rank]);
+    }
+    free(builder.ranks);
     vec_free(&builder.heap);
 }
 
 void call_flow_free(struct call_flow *flow)
 {
     free(flow->functions);
+    free(flow->arcs);
     free(flow->order);
-    vec_free(&flow->pairs);
+}
+
+static int compare_callers(const void *caller, const void *arc)
+{
+    return ORDER(*(const uint32_t *)caller, ((const struct callgraph_arc *)arc)->caller);
+}
+
+/* Divides each arc's flow among its call sites by their counts. */
+static void value_calls(struct profile *profile, const struct callgraph *graph, size_t event,
+                        uint64_t *flows)
+{
+    uint64_t *counted = xcalloc(graph->arcs.count, sizeof *counted);
+    for (size_t i = 0; i < profile->calls.count; i++) {
+        const struct profile_call *call = &profile->calls.items[i];
+        const struct callgraph_node *callee =
+            &graph->nodes[profile->locations.items[call->target].function];
+        const struct callgraph_arc *arc =
+            bsearch(&profile->locations.items[call->site].function,
+                    graph->arcs.items + callee->first_caller, callee->caller_count, sizeof *arc,
+                    compare_callers);
+        if (!arc || !call->site)
+            continue;
+        const size_t index = (size_t)(arc - graph->arcs.items);
+        const uint64_t left = arc->calls - counted[index], count = LESSER(call->count, left);
+        const uint64_t value = left ? scale_down(flows[index], count, left) : flows[index];
+        profile_row(profile, &profile->call_values, i)[event] = value;
+        flows[index] -= value;
+        counted[index] += count;
+    }
+    free(counted);
+}
+
+void call_flow_value_calls(struct profile *profile)
+{
+    struct callgraph *graph = callgraph_new(profile, NULL);
+    uint64_t *self = xcalloc(profile->functions.count, sizeof *self);
+    for (size_t event = 0; event < profile->events.count; event++) {
+        for (size_t id = 0; id < profile->functions.count; id++)
+            self[id] = graph->nodes[id].self[event];
+        struct call_flow flow;
+        call_flow_build(&flow, graph, CALL_FLOW_BY_COUNT, self);
+        value_calls(profile, graph, event, flow.arcs);
+        call_flow_free(&flow);
+    }
+    free(self);
+    callgraph_free(graph);
 }

@@ -238,6 +238,7 @@ void callgraph_free(struct callgraph *graph)
     free(graph->nodes);
     free(graph->node_values);
     free(graph->by_caller);
+    vec_free(&graph->callees_first);
     vec_free(&graph->arcs);
     vec_free(&graph->arc_values);
     free(graph);

@@ -37,6 +37,7 @@ struct callgraph {
     struct callgraph_node *nodes;        /* By function id. */
     VEC(struct callgraph_arc) arcs;      /* Sorted by callee, then caller. */
     uint32_t *by_caller;
+    VEC(uint32_t) callees_first; /* Every function id. The members of a cycle are together. */
     bool has_calls; /* The profile has calls or stacks. If not, inclusive cost is self cost. */
     bool estimated; /* Some node is. */
 

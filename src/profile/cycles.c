@@ -33,6 +33,7 @@ static void close_component(struct search *search, uint32_t head)
     do {
         id = search->pending.items[--search->pending.count];
         search->visits[id].pending = false;
+        vec_push(&search->graph->callees_first, id);
         search->graph->nodes[id].cycle = is_cycle ? search->cycles : 0;
         search->graph->nodes[id].recursive |= is_cycle;
     } while (id != head);

@@ -22,6 +22,11 @@ struct share {
 
 typedef VEC(struct share) share_list;
 
+struct flow_pair {
+    uint32_t caller, callee;
+    uint64_t flow;
+};
+
 struct estimate {
     struct stack_tree *tree;
     share_list *shares; /* By function. */
@@ -93,7 +98,8 @@ static int compare_flows(const void *left, const void *right)
     return a->flow != b->flow ? ORDER(a->flow, b->flow) : ORDER(a->callee, b->callee);
 }
 
-static void expand_function(struct estimate *estimate, struct call_flow *flow, uint32_t function)
+static void expand_function(struct estimate *estimate, const struct callgraph *graph,
+                            const struct call_flow *flow, uint32_t function)
 {
     const struct flow_function *row = &flow->functions[function];
     share_list *shares = &estimate->shares[function];
@@ -102,13 +108,17 @@ static void expand_function(struct estimate *estimate, struct call_flow *flow, u
     vec_sort(shares, compare_shares);
 
     /* Thin flows go first, while the widest share still has room for them whole. */
-    struct flow_pair *pairs = flow->pairs.items + row->first_pair;
-    qsort(pairs, row->pair_count, sizeof *pairs, compare_flows);
+    const struct callgraph_node *node = &graph->nodes[function];
+    VEC(struct flow_pair) pairs = {0};
+    for (uint32_t i = 0; i < node->callee_count; i++) {
+        const uint32_t arc = graph->by_caller[node->first_callee + i];
+        if (flow->arcs[arc] > 0)
+            vec_push(&pairs, {function, graph->arcs.items[arc].callee, flow->arcs[arc]});
+    }
+    vec_sort(&pairs, compare_flows);
     uint64_t pool = row->total;
     size_t first = 0;
-    for (const struct flow_pair *pair = pairs; pair < pairs + row->pair_count; pair++) {
-        if (pair->flow == 0)
-            continue;
+    vec_for_each (pair, &pairs) {
         divide(estimate, pair, pool, &first);
         pool -= pair->flow;
         estimate->tree->estimated = true;
@@ -119,6 +129,7 @@ static void expand_function(struct estimate *estimate, struct call_flow *flow, u
         estimate->tree->nodes.items[share->node].self += share->left;
     }
     vec_free(shares);
+    vec_free(&pairs);
 }
 
 static uint32_t function_of_stack(const struct profile *profile, uint32_t stack)
@@ -126,41 +137,45 @@ static uint32_t function_of_stack(const struct profile *profile, uint32_t stack)
     return profile->locations.items[profile->stacks.items[stack].location].function;
 }
 
-static void add_unrecorded(struct stack_tree *tree, const struct profile *profile, size_t event)
+static void add_unrecorded(struct stack_tree *tree, const struct callgraph *graph, size_t event)
 {
+    const struct profile *profile = graph->profile;
     uint64_t *self = xcalloc(profile->functions.count, sizeof *self);
-    for (size_t i = 0; i < profile->costs.count; i++)
-        self[profile->locations.items[profile->costs.items[i].location].function] +=
-            profile_row(profile, &profile->cost_values, i)[event];
+    for (size_t id = 0; id < profile->functions.count; id++)
+        self[id] = graph->nodes[id].self[event];
     for (size_t i = 0; i < profile->samples.count; i++) {
         uint64_t *left = &self[function_of_stack(profile, profile->samples.items[i].stack)];
         *left -= LESSER(*left, profile_row(profile, &profile->sample_values, i)[event]);
     }
 
     struct call_flow flow;
-    call_flow_build(&flow, profile, event, self);
+    call_flow_build(&flow, graph, (int)event, self);
     struct estimate estimate = {
         .tree = tree,
         .shares = xcalloc(profile->functions.count, sizeof *estimate.shares),
         .grain = profile->totals[event] / THINNEST_SHARE + 1,
     };
     for (size_t i = 0; i < profile->functions.count; i++)
-        expand_function(&estimate, &flow, flow.order[i]);
+        expand_function(&estimate, graph, &flow, flow.order[i]);
     free(estimate.shares);
     call_flow_free(&flow);
     free(self);
 }
 
-static void add_recorded(struct stack_tree *tree, const struct profile *profile, size_t event)
+/* Returns the cost that it added. */
+static uint64_t add_recorded(struct stack_tree *tree, const struct profile *profile, size_t event)
 {
     struct {
         uint64_t self;
         uint32_t node;
         bool used;
     } *stacks = xcalloc(profile->stacks.count, sizeof *stacks);
-    for (size_t i = 0; i < profile->samples.count; i++)
-        stacks[profile->samples.items[i].stack].self +=
-            profile_row(profile, &profile->sample_values, i)[event];
+    uint64_t sum = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const uint64_t value = profile_row(profile, &profile->sample_values, i)[event];
+        stacks[profile->samples.items[i].stack].self += value;
+        sum += value;
+    }
     for (size_t i = profile->stacks.count; i-- > 1;) {
         stacks[i].used |= stacks[i].self > 0;
         stacks[profile->stacks.items[i].parent].used |= stacks[i].used;
@@ -177,6 +192,7 @@ static void add_recorded(struct stack_tree *tree, const struct profile *profile,
         tree->nodes.items[unknown].self += stacks[0].self;
     }
     free(stacks);
+    return sum;
 }
 
 /* Past the limit of size, all of a node's cost can move to another stack of its callee. */
@@ -195,17 +211,17 @@ static void drop_empty_nodes(struct stack_tree *tree)
     free(new_ids);
 }
 
-static void build(struct stack_tree *tree, const struct profile *profile, size_t event,
-                  bool with_recorded)
+static void start(struct stack_tree *tree, const struct profile *profile)
 {
     memset(tree, 0, sizeof *tree);
+    const char *origin = profile_fact(profile, STACKS_FACT);
+    tree->estimated = origin && strcmp(origin, STACKS_ESTIMATED) == 0;
     /* No function has this id, so the root is not mistaken for its own child. */
     vec_push(&tree->nodes, {0, INTERN_MISSING, 0, 0});
-    if (event < profile->events.count) {
-        if (with_recorded)
-            add_recorded(tree, profile, event);
-        add_unrecorded(tree, profile, event);
-    }
+}
+
+static void finish(struct stack_tree *tree)
+{
     row_index_free(&tree->index);
     tree->nodes.items[0].function = 0;
     for (size_t i = tree->nodes.count; i-- > 1;) {
@@ -218,13 +234,22 @@ static void build(struct stack_tree *tree, const struct profile *profile, size_t
 
 void stack_tree_build(struct stack_tree *tree, const struct profile *profile, size_t event)
 {
-    build(tree, profile, event, true);
+    start(tree, profile);
+    if (event < profile->events.count &&
+        add_recorded(tree, profile, event) < profile->totals[event]) {
+        struct callgraph *graph = callgraph_new(profile, NULL);
+        add_unrecorded(tree, graph, event);
+        callgraph_free(graph);
+    }
+    finish(tree);
 }
 
-void stack_tree_build_unrecorded(struct stack_tree *tree, const struct profile *profile,
+void stack_tree_build_unrecorded(struct stack_tree *tree, const struct callgraph *graph,
                                  size_t event)
 {
-    build(tree, profile, event, false);
+    start(tree, graph->profile);
+    add_unrecorded(tree, graph, event);
+    finish(tree);
 }
 
 void stack_tree_free(struct stack_tree *tree)

@@ -5,7 +5,11 @@
  * function's nodes add up to its self cost. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/callgraph.h"
+
+/* The fact that marks a profile whose stacks came from an estimate, and its value. */
+#define STACKS_FACT "stacks"
+#define STACKS_ESTIMATED "estimated from call pairs"
 
 /* Frames are real functions: inlining, contexts and threads are folded. A parent comes before its
  * children, siblings have different functions, and only the root can have a total of 0. */
@@ -25,6 +29,6 @@ enum { STACK_TREE_ESTIMATE_NODES = 100000, STACK_TREE_ESTIMATE_DEPTH = 512 };
 
 /* Each fills `tree`. The second leaves out the cost that has recorded stacks. */
 void stack_tree_build(struct stack_tree *tree, const struct profile *profile, size_t event);
-void stack_tree_build_unrecorded(struct stack_tree *tree, const struct profile *profile,
+void stack_tree_build_unrecorded(struct stack_tree *tree, const struct callgraph *graph,
                                  size_t event);
 void stack_tree_free(struct stack_tree *tree);

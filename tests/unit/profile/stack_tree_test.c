@@ -48,8 +48,7 @@ static void check_and_free(struct profile *profile)
     struct stack_tree tree;
     stack_tree_build(&tree, profile, 0);
     assert_int_equal(tree.nodes.items[0].total, profile->totals[0]);
-    assert_true(tree.nodes.count <=
-                STACK_TREE_ESTIMATE_NODES + 2 * profile->functions.count);
+    assert_true(tree.nodes.count <= STACK_TREE_ESTIMATE_NODES + 2 * profile->functions.count);
     uint64_t *self = xcalloc(profile->functions.count, sizeof *self);
     uint32_t *depths = xcalloc(tree.nodes.count, sizeof *depths);
     for (size_t i = 1; i < tree.nodes.count; i++) {

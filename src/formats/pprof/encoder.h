@@ -1,0 +1,23 @@
+/* encoder.h - streams a profile's names and stacks into a gzipped pprof file. Each string, function
+ * and location is written when it is first needed. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+struct pprof_encoder;
+
+/* Writes the events and facts. `profile` must outlive the encoder. */
+struct pprof_encoder *pprof_encoder_new(const struct profile *profile, size_t default_event,
+                                        FILE *out) NEVER_NULL;
+/* Ends the file and releases the encoder. */
+void pprof_encoder_finish(struct pprof_encoder *encoder);
+
+void pprof_encode_fact(struct pprof_encoder *encoder, const char *key, const char *value);
+
+/* A sample is its frames from the innermost out, and then its values, each at most INT64_MAX. A
+ * frame is a location or, where the place is unknown, a function. */
+void pprof_encode_location_frame(struct pprof_encoder *encoder, uint32_t location);
+void pprof_encode_function_frame(struct pprof_encoder *encoder, uint32_t function);
+void pprof_encode_sample(struct pprof_encoder *encoder, uint32_t part, const uint64_t *values);

@@ -1,0 +1,8 @@
+/* labels.h - the sample labels in which pprof files keep who was running. */
+#pragma once
+
+#define PPROF_LABEL_PID "pid"
+#define PPROF_LABEL_TID "tid"
+#define PPROF_LABEL_PROCESS "process"
+#define PPROF_LABEL_THREAD "thread"
+#define PPROF_LABEL_REGION "region"

@@ -1,0 +1,164 @@
+/* write_pprof.c - writes every event as pprof samples, which need whole stacks.
+ *
+ * Where those are estimated, a function's rows of self cost are dealt out over its stacks in
+ * order. The totals of each line and thread are then exact, though not which stack has which. */
+#include "base/macros.h"
+#include "formats/chosen_event.h"
+#include "formats/flame.h"
+#include "formats/pprof/encoder.h"
+#include "profile/stack_tree.h"
+
+struct caller {
+    uint32_t parent, function;
+};
+
+/* One row of self cost under one chain of callers. */
+struct piece {
+    uint32_t callers, cost_row;
+};
+
+/* The estimates for all events, which mostly have the same stacks, merged. */
+struct estimate {
+    const struct profile *profile;
+    VEC(struct caller) callers; /* Row 0 is the root. */
+    VEC(struct piece) pieces;
+    struct row_index caller_index, piece_index;
+    profile_values values;
+    uint32_t *first_rows, *next_rows; /* Lists of each function's cost rows, numbered from 1. */
+};
+
+static void write_recorded(struct pprof_encoder *encoder, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        for (uint32_t id = sample->stack; id; id = profile->stacks.items[id].parent)
+            pprof_encode_location_frame(encoder, profile->stacks.items[id].location);
+        pprof_encode_sample(encoder, sample->part,
+                            profile_row(profile, &profile->sample_values, i));
+    }
+}
+
+static uint32_t intern_caller(struct estimate *estimate, struct caller caller)
+{
+    const uint32_t known = vec_find(&estimate->callers, &estimate->caller_index, &caller);
+    if (known == INTERN_MISSING)
+        vec_push(&estimate->callers, caller);
+    return LESSER(known, estimate->callers.count - 1);
+}
+
+static uint64_t *piece_values(struct estimate *estimate, struct piece piece)
+{
+    const uint32_t known = vec_find(&estimate->pieces, &estimate->piece_index, &piece);
+    if (known == INTERN_MISSING) {
+        vec_push(&estimate->pieces, piece);
+        vec_resize(&estimate->values, estimate->pieces.count * estimate->profile->events.count);
+    }
+    return profile_row(estimate->profile, &estimate->values,
+                       LESSER(known, estimate->pieces.count - 1));
+}
+
+static void deal_out(struct estimate *estimate, const struct stack_tree *tree, size_t event)
+{
+    const struct profile *profile = estimate->profile;
+    uint32_t *callers = xcalloc(tree->nodes.count, sizeof *callers);
+    struct cursor {
+        uint32_t row;
+        uint64_t left;
+    } *cursors = xcalloc(profile->functions.count, sizeof *cursors);
+    for (size_t id = 1; id < tree->nodes.count; id++) {
+        const struct stack_node *node = &tree->nodes.items[id];
+        struct cursor *at = &cursors[node->function];
+        callers[id] =
+            intern_caller(estimate, (struct caller){callers[node->parent], node->function});
+        for (uint64_t wanted = node->self; wanted > 0;) {
+            while (at->left == 0) {
+                at->row =
+                    at->row ? estimate->next_rows[at->row] : estimate->first_rows[node->function];
+                at->left = profile_row(profile, &profile->cost_values, at->row - 1)[event];
+            }
+            const uint64_t amount = LESSER(wanted, at->left);
+            piece_values(estimate, (struct piece){callers[node->parent], at->row - 1})[event] +=
+                amount;
+            at->left -= amount;
+            wanted -= amount;
+        }
+    }
+    free(cursors);
+    free(callers);
+}
+
+static void list_cost_rows(struct estimate *estimate)
+{
+    const struct profile *profile = estimate->profile;
+    estimate->first_rows = xcalloc(profile->functions.count, sizeof(uint32_t));
+    estimate->next_rows = xcalloc(profile->costs.count + 1, sizeof(uint32_t));
+    for (uint32_t row = profile->costs.count; row > 0; row--) {
+        const uint32_t location = profile->costs.items[row - 1].location;
+        uint32_t *first = &estimate->first_rows[profile->locations.items[location].function];
+        estimate->next_rows[row] = *first;
+        *first = row;
+    }
+}
+
+static void write_pieces(struct pprof_encoder *encoder, const struct estimate *estimate)
+{
+    const struct profile *profile = estimate->profile;
+    for (size_t i = 0; i < estimate->pieces.count; i++) {
+        const struct piece *piece = &estimate->pieces.items[i];
+        const struct profile_cost *cost = &profile->costs.items[piece->cost_row];
+        pprof_encode_location_frame(encoder, cost->location);
+        for (uint32_t id = piece->callers; id; id = estimate->callers.items[id].parent)
+            pprof_encode_function_frame(encoder, estimate->callers.items[id].function);
+        pprof_encode_sample(encoder, cost->part, profile_row(profile, &estimate->values, i));
+    }
+}
+
+/* Returns whether any callers were guessed. */
+static bool write_unrecorded(struct pprof_encoder *encoder, const struct profile *profile)
+{
+    struct estimate estimate = {.profile = profile};
+    bool guessed = false;
+    vec_push(&estimate.callers, {0, INTERN_MISSING});
+    list_cost_rows(&estimate);
+    struct callgraph *graph = callgraph_new(profile, NULL);
+    for (size_t event = 0; event < profile->events.count; event++) {
+        struct stack_tree tree;
+        stack_tree_build_unrecorded(&tree, graph, event);
+        deal_out(&estimate, &tree, event);
+        guessed |= tree.estimated;
+        stack_tree_free(&tree);
+    }
+    callgraph_free(graph);
+    write_pieces(encoder, &estimate);
+    vec_free(&estimate.callers);
+    vec_free(&estimate.pieces);
+    vec_free(&estimate.values);
+    row_index_free(&estimate.caller_index);
+    row_index_free(&estimate.piece_index);
+    free(estimate.first_rows);
+    free(estimate.next_rows);
+    return guessed;
+}
+
+static bool write_pprof(const struct profile *profile, const struct write_options *options,
+                        FILE *out, struct error *err)
+{
+    const int default_event = format_choose_event(profile, options->event, err);
+    if (default_event < 0)
+        return false;
+    for (size_t event = 0; event < profile->events.count; event++)
+        if (profile->totals[event] > INT64_MAX)
+            return error_set(err, "the total of %s is more than pprof's 63 bits can hold",
+                             profile->events.items[event].name);
+    struct pprof_encoder *encoder = pprof_encoder_new(profile, default_event, out);
+    write_recorded(encoder, profile);
+    if (write_unrecorded(encoder, profile)) {
+        if (!profile_fact(profile, STACKS_FACT))
+            pprof_encode_fact(encoder, STACKS_FACT, STACKS_ESTIMATED);
+        flame_warn_of_estimate();
+    }
+    pprof_encoder_finish(encoder);
+    return true;
+}
+
+const struct writer writer_pprof = {"pprof", write_pprof};
