@@ -59,6 +59,7 @@ void binary_close(struct binary *binary)
     if (!binary)
         return;
     source_index_free(binary->source);
+    frame_tables_free(binary->frames);
     elf_file_close(binary->debug_file);
     elf_file_close(binary->file);
     vec_free(&binary->functions);

@@ -14,6 +14,7 @@ struct binary {
     function_list functions;
     struct string_pool strings;
     struct source_index *source;
+    struct frame_tables *frames;
 };
 
 /* The separate file that holds this binary's debug information, or NULL. */
@@ -21,4 +22,7 @@ struct elf_file *binary_debug_file(struct binary *binary);
 
 /* Fills `binary->functions` from its file. */
 void binary_list_functions(struct binary *binary);
-void source_index_free(struct source_index *index); /* Accepts NULL. */
+
+/* These accept NULL. */
+void source_index_free(struct source_index *index);
+void frame_tables_free(struct frame_tables *tables);

@@ -149,3 +149,17 @@ struct binary *binary_open_kallsyms(const char *path, struct error *err)
                                  : LESSER(function[1].start - function->start, LARGEST_FUNCTION);
     return finish_listing(&listing, "[kernel]");
 }
+
+bool kallsyms_find(const char *path, const char *name, uint64_t *address)
+{
+    struct listing listing = {0};
+    struct error ignored;
+    read_listing(path, parse_kallsyms_line, &listing, &ignored);
+    *address = 0;
+    vec_for_each (function, &listing.functions)
+        if (!*address && strcmp(function->symbol, name) == 0)
+            *address = function->start;
+    vec_free(&listing.functions);
+    string_pool_free(&listing.names);
+    return *address != 0;
+}
