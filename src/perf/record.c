@@ -4,7 +4,6 @@
 /* Newer than some kernel headers. */
 enum {
     MISC_MMAP_BUILD_ID = 1 << 14,
-    FORMAT_LOST = 1 << 4,
     BRANCH_HW_INDEX = 1 << 17,
     BRANCH_COUNTERS = 1 << 19,
 };
@@ -76,11 +75,11 @@ static void read_counters(struct cursor *body, uint64_t format, struct perf_samp
     const uint64_t members = cursor_u64(body); /* Outside a group, this is the value. */
     skip_words(body, format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
     if (!(format & PERF_FORMAT_GROUP)) {
-        skip_words(body, format, PERF_FORMAT_ID | FORMAT_LOST);
+        skip_words(body, format, PERF_FORMAT_ID | PERF_READ_LOST);
         return;
     }
     sample->counter_size =
-        (1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST))) * sizeof(uint64_t);
+        (1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_READ_LOST))) * sizeof(uint64_t);
     const struct cursor counters = cursor_take(body, members, sample->counter_size);
     if (format & PERF_FORMAT_ID)
         sample->counters = counters;

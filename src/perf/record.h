@@ -22,7 +22,8 @@ enum {
 };
 
 enum { PERF_HEADER_SIZE = 8, PERF_BUILD_ID_SIZE = 20 };
-#define PERF_NO_TASK UINT32_MAX /* As a process or thread ID. */
+enum { PERF_READ_LOST = 1 << 4 }; /* PERF_FORMAT_LOST, which older headers lack. */
+#define PERF_NO_TASK UINT32_MAX   /* As a process or thread ID. */
 
 struct perf_event {
     char *name;

@@ -1,0 +1,154 @@
+/* modules.c - tells the kinds of mapping apart, and finds the symbols of each kind. */
+#include "perf/modules.h"
+
+#include <stdio.h>
+
+#include "base/span.h"
+#include "symbols/symbol_list.h"
+
+static const char *keep(struct modules *modules, const char *text)
+{
+    return string_pool_add(&modules->strings, text, strlen(text));
+}
+
+void modules_start(struct modules *modules, struct module_source source)
+{
+    static const char *const paths[] = {"[unknown]", "", "[kernel]"};
+    *modules = (struct modules){.source = source};
+    for (enum module_kind kind = 0; kind <= MODULE_KERNEL; kind++)
+        vec_push(&modules->list, {.path = paths[kind], .build_id = "", .kind = kind});
+}
+
+void modules_free(struct modules *modules)
+{
+    vec_for_each (module, &modules->list)
+        if (module->owns_binary)
+            binary_close(module->binary);
+    vec_free(&modules->list);
+    row_index_free(&modules->index);
+    string_pool_free(&modules->strings);
+}
+
+enum module_kind module_kind_of(const char *path)
+{
+    static const char *const anonymous[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[heap]", "[stack", "[anon"};
+    struct span rest = span_of(path);
+    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
+        if (span_take(&rest, anonymous[i]))
+            return MODULE_ANONYMOUS;
+    return !*path ? MODULE_ANONYMOUS : span_equals(rest, "[vdso]") ? MODULE_VDSO : MODULE_FILE;
+}
+
+uint32_t modules_add(struct modules *modules, const struct perf_record *record,
+                     const char *build_id)
+{
+    struct span rest = span_of(record->mapping.path);
+    if (span_take(&rest,
+                  KERNEL_MAPPING)) { /* The rest names a symbol, and the offset locates it. */
+        modules->kernel_anchor = keep(modules, rest.at);
+        modules->kernel_anchor_address = record->mapping.offset;
+        modules->list.items[MODULE_KERNEL].build_id = keep(modules, build_id);
+        return MODULE_KERNEL;
+    }
+    struct module module = {.build_id = keep(modules, build_id), .kind = module_kind_of(rest.at)};
+    /* Only the vDSO of 64-bit programs is the same as quern's own. */
+    if (module.kind == MODULE_VDSO && record->mapping.start <= UINT32_MAX) {
+        module.kind = MODULE_FILE;
+        rest = span_of("[vdso32]");
+    }
+    if (module.kind == MODULE_ANONYMOUS) {
+        module.pid = record->pid;
+        rest = span_of("[anonymous]");
+    }
+    module.path = keep(modules, rest.at);
+    const uint32_t known = row_index_find(&modules->index, modules->list.items, modules->list.count,
+                                          sizeof module, &module, offsetof(struct module, kind));
+    if (known != INTERN_MISSING)
+        return known;
+    vec_push(&modules->list, module);
+    return modules->list.count - 1;
+}
+
+static void open_vdso(const struct modules *modules, struct module *module)
+{
+    struct error ignored;
+    struct binary *own = binary_open_vdso(&ignored);
+    module->owns_binary =
+        own && (modules->source.live ||
+                (*module->build_id && strcmp(module->build_id, binary_build_id(own)) == 0));
+    if (module->owns_binary)
+        module->binary = own;
+    else
+        binary_close(own);
+}
+
+struct frame modules_locate(struct modules *modules, const struct task_process *process,
+                            uint64_t address)
+{
+    const struct code_mapping *mapping = task_process_find(process, address);
+    if (!mapping)
+        return (struct frame){address,
+                              process->pid == PERF_NO_TASK ? MODULE_KERNEL : MODULE_UNKNOWN};
+    struct module *module = &modules->list.items[mapping->module];
+    if (module->kind != MODULE_FILE && module->kind != MODULE_VDSO)
+        return (struct frame){address, mapping->module};
+    if (!module->sought && module->kind == MODULE_VDSO)
+        open_vdso(modules, module);
+    else if (!module->sought)
+        module->binary =
+            modules->source.open(modules->source.context, module, process->pid, mapping);
+    module->sought = true;
+    /* Old kernels give the vDSO's address as its offset. */
+    const uint64_t offset = module->kind == MODULE_VDSO ? 0 : mapping->offset;
+    uint64_t bias = mapping->start - offset;
+    if (module->binary)
+        binary_bias(module->binary, mapping->start, offset, &bias);
+    return (struct frame){address - bias, mapping->module};
+}
+
+static bool is_running_kernel(const char *build_id)
+{
+    uint8_t notes[4096];
+    FILE *stream = *build_id ? fopen("/sys/kernel/notes", "re") : NULL;
+    if (!stream)
+        return false;
+    char *text = build_id_text(notes, fread(notes, 1, sizeof notes, stream));
+    fclose(stream);
+    const bool same = strstr(text, build_id) != NULL;
+    free(text);
+    return same;
+}
+
+static struct binary *open_kernel(struct modules *modules, const struct module *module)
+{
+    struct error ignored;
+    if (!modules->source.live && !is_running_kernel(module->build_id))
+        return NULL;
+    struct binary *kernel = binary_open_kallsyms("/proc/kallsyms", &ignored);
+    if (!kernel || modules->source.live)
+        return kernel;
+    /* The same kernel lies elsewhere after each boot. */
+    uint64_t now;
+    if (modules->kernel_anchor_address &&
+        kallsyms_find("/proc/kallsyms", modules->kernel_anchor, &now)) {
+        modules->kernel_shift = now - modules->kernel_anchor_address;
+        return kernel;
+    }
+    binary_close(kernel);
+    return NULL;
+}
+
+struct binary *modules_symbols(struct modules *modules, uint32_t number, uint64_t *shift)
+{
+    struct module *module = &modules->list.items[number];
+    if (!module->sought && (module->kind == MODULE_KERNEL || module->kind == MODULE_ANONYMOUS)) {
+        struct error ignored;
+        module->binary = module->kind == MODULE_KERNEL
+                             ? open_kernel(modules, module)
+                             : binary_open_perf_map_of(module->pid, &ignored);
+        module->sought = module->owns_binary = true;
+    }
+    *shift = module->kind == MODULE_KERNEL ? modules->kernel_shift : 0;
+    return module->binary;
+}

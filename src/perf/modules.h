@@ -1,0 +1,68 @@
+/* modules.h - the files and other stretches of code that samples fall in. */
+#pragma once
+
+#include "perf/tasks.h"
+#include "symbols/binary.h"
+
+/* How perf starts the name of the kernel's own mapping. */
+#define KERNEL_MAPPING "[kernel.kallsyms]"
+
+enum module_kind {
+    MODULE_UNKNOWN,   /* Nothing is known to be mapped there. */
+    MODULE_CUT_STACK, /* Stands for the callers that were not found. */
+    MODULE_KERNEL,
+    MODULE_VDSO,
+    MODULE_ANONYMOUS, /* The generated code of one process. */
+    MODULE_FILE,
+};
+
+/* What the path of a process's mapping stands for. */
+enum module_kind module_kind_of(const char *path);
+
+struct module {
+    const char *path, *build_id;
+    uint32_t pid; /* For MODULE_ANONYMOUS, or 0. The fields up to here are its identity. */
+    enum module_kind kind;
+    bool sought, owns_binary;
+    struct binary *binary;
+};
+
+/* A place in a module: a link address if it has a binary, a file offset if a file was not found,
+ * and otherwise the address at which it ran. */
+struct frame {
+    uint64_t address;
+    uint64_t module;
+};
+
+struct module_source {
+    /* Returns the binary for a mapping of a process, or NULL. It must outlive the modules. */
+    struct binary *(*open)(void *context, const struct module *module, uint32_t pid,
+                           const struct code_mapping *mapping);
+    void *context;
+    bool live; /* The samples come from the running kernel. */
+};
+
+/* The first modules have the numbers of the first three kinds. */
+struct modules {
+    struct module_source source;
+    VEC(struct module) list;
+    struct row_index index;
+    struct string_pool strings;
+    const char *kernel_anchor; /* A kernel symbol, and its address when the samples were taken. */
+    uint64_t kernel_anchor_address, kernel_shift;
+};
+
+void modules_start(struct modules *modules, struct module_source source);
+void modules_free(struct modules *modules);
+
+/* Returns the number of the module that a mapping record names. */
+uint32_t modules_add(struct modules *modules, const struct perf_record *record,
+                     const char *build_id);
+
+/* Finds an address of a process. The first time, that opens the module's ELF file. */
+struct frame modules_locate(struct modules *modules, const struct task_process *process,
+                            uint64_t address);
+
+/* Reads the lists of kernel and generated functions, which are complete only at the end. Returns
+ * the module's binary or NULL, and what to add to a frame's address to look it up there. */
+struct binary *modules_symbols(struct modules *modules, uint32_t module, uint64_t *shift);

@@ -1,0 +1,53 @@
+/* tasks.h - follows the processes and threads of a session, and the code that each has mapped. */
+#pragma once
+
+#include "perf/record.h"
+
+struct code_mapping {
+    uint64_t start, end, offset;
+    uint32_t module; /* The caller's number for what is mapped. */
+};
+
+/* One program image: exec makes a new one. */
+struct task_process {
+    uint32_t pid, parent_pid;
+    const char *command;
+    VEC(struct code_mapping) mappings; /* Sorted, not overlapping. */
+};
+
+struct task_thread {
+    uint32_t tid, process;
+    const char *name;
+};
+
+/* IDs are used again, so they lead to the latest row. */
+struct task_id {
+    uint32_t id, row;
+};
+
+struct task_ids {
+    VEC(struct task_id) ids;
+    struct row_index index;
+};
+
+/* A zeroed one is empty. The kernel's mappings belong to the process PERF_NO_TASK. */
+struct tasks {
+    VEC(struct task_process) processes;
+    VEC(struct task_thread) threads;
+    struct task_ids pids, tids;
+    struct string_pool names;
+};
+
+void tasks_free(struct tasks *tasks);
+
+/* Each returns the number of the current row, added if need be. */
+uint32_t tasks_process(struct tasks *tasks, uint32_t pid);
+uint32_t tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+void tasks_fork(struct tasks *tasks, const struct perf_record *fork);
+void tasks_rename(struct tasks *tasks, const struct perf_record *comm);
+void tasks_set_command(struct tasks *tasks, uint32_t pid, const char *command);
+
+/* The new mapping replaces whatever it overlaps. */
+void task_process_map(struct task_process *process, struct code_mapping mapping);
+const struct code_mapping *task_process_find(const struct task_process *process, uint64_t address);
