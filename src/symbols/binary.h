@@ -67,7 +67,8 @@ struct binary *binary_open_vdso(struct error *err);
  * Where they overlap, later ones replace earlier ones. */
 struct binary *binary_from_functions(const char *name, const struct binary_function *functions,
                                      size_t count);
-void binary_close(struct binary *binary); /* Accepts NULL. */
+/* Also adds what was read from a debug file to the cache on disk. Accepts NULL. */
+void binary_close(struct binary *binary);
 
 const char *binary_path(const struct binary *binary);
 const char *binary_build_id(const struct binary *binary); /* Lower-case hex, or empty. */
@@ -95,5 +96,6 @@ uint64_t binary_gap_start(struct binary *binary, uint64_t address);
  * Takes time in proportion to the symbol table. `size` may be NULL. */
 bool binary_find_symbol(struct binary *binary, const char *name, uint64_t *address, uint64_t *size);
 
-/* Does the slow, address-independent part of reading debug information ahead of need. */
+/* Does the slow, address-independent part of reading debug information ahead of need. Once
+ * binary_functions() has returned, another thread may look up functions and bytes meanwhile. */
 void binary_prepare_source(struct binary *binary);

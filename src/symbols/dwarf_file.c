@@ -45,6 +45,7 @@ struct dwarf_file *dwarf_file_open(const struct elf_file *elf)
         file->shared = open_alone(file->shared_file);
     if (file->shared)
         dwarf_setalt(file->dwarf, file->shared->dwarf);
+    file->lacks_shared = !file->shared;
     return file;
 }
 

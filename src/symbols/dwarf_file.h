@@ -10,8 +10,9 @@
 struct dwarf_file {
     Dwarf *dwarf;
     struct elf_file *inflated; /* A copy of the sections that are needed, if any is compressed. */
-    struct elf_file *shared_file; /* These two are for dwz. */
+    struct elf_file *shared_file; /* These three are for dwz. */
     struct dwarf_file *shared;
+    bool lacks_shared;
 };
 
 bool elf_file_has_dwarf(const struct elf_file *file);

@@ -129,6 +129,7 @@ void candidates_from_eh_frame(const struct elf_file *file, candidate_list *list)
     struct encoding_cache cache = {0};
     vec_reserve(list, list->count + frames.size / USUAL_ENTRY_SIZE);
     for (size_t offset = 0; frames.size - offset >= 8;) {
+        __builtin_prefetch(frames.bytes + LESSER(offset + 1024, frames.size));
         const size_t length = elf_file_number(file, frames.bytes + offset, 4);
         offset += 4;
         if (length < 4 || length > frames.size - offset)

@@ -20,34 +20,49 @@ static void candidates_from_sections(const struct elf_file *file, candidate_list
                                 .origin = known[i].origin});
 }
 
-/* Returns the candidates' indexes in order of start. A radix sort, since a program that maps a
- * large library waits for this. */
-static uint32_t *order_by_start(const candidate_list *list)
+/* Sorts rows by their high halves, in which only the bits of `differing` vary. The buffers may
+ * change places. A radix sort, since a program that maps a large library waits for this. */
+static void sort_rows(uint64_t **rows, uint64_t **spare, size_t count, uint32_t differing)
 {
     enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    uint64_t lowest = UINT64_MAX, differing = 0;
-    vec_for_each (candidate, list)
-        lowest = LESSER(lowest, candidate->start);
-    uint32_t *order = xrealloc(NULL, list->count, sizeof *order);
-    uint32_t *spare = xrealloc(NULL, list->count, sizeof *spare);
-    for (size_t i = 0; i < list->count; i++) {
-        order[i] = i;
-        differing |= list->items[i].start - lowest;
-    }
-    for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+    for (unsigned shift = 32; shift < 64 && differing >> (shift - 32); shift += DIGIT_BITS) {
+        uint64_t *from = *rows, *to = *spare;
         uint32_t next[DIGITS + 1] = {0};
-        vec_for_each (candidate, list)
-            next[((candidate->start - lowest) >> shift) % DIGITS + 1]++;
+        for (size_t i = 0; i < count; i++)
+            next[(from[i] >> shift) % DIGITS + 1]++;
         for (size_t digit = 1; digit < DIGITS; digit++)
             next[digit] += next[digit - 1];
-        for (size_t i = 0; i < list->count; i++)
-            spare[next[((list->items[order[i]].start - lowest) >> shift) % DIGITS]++] = order[i];
-        uint32_t *sorted = spare;
-        spare = order;
-        order = sorted;
+        for (size_t i = 0; i < count; i++)
+            to[next[(from[i] >> shift) % DIGITS]++] = from[i];
+        *rows = to;
+        *spare = from;
     }
+}
+
+/* Returns rows whose low halves are the candidates' indexes, in order of start. */
+static uint64_t *order_by_start(const candidate_list *list)
+{
+    uint64_t *rows = xrealloc(NULL, list->count, sizeof *rows);
+    uint64_t *spare = xrealloc(NULL, list->count, sizeof *spare);
+    uint64_t differing = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        rows[i] = list->items[i].start << 32 | i;
+        differing |= list->items[i].start ^ list->items[0].start;
+    }
+    sort_rows(&rows, &spare, list->count, differing);
+    for (size_t i = 0; differing >> 32 && i < list->count; i++)
+        rows[i] = (list->items[(uint32_t)rows[i]].start >> 32 << 32) | (uint32_t)rows[i];
+    sort_rows(&rows, &spare, list->count, differing >> 32);
     free(spare);
-    return order;
+    return rows;
+}
+
+static size_t underscores(const char *name)
+{
+    size_t count = 0;
+    while (name[count] == '_')
+        count++;
+    return count;
 }
 
 /* Negative if `a` is the name that a programmer would know the function by. */
@@ -58,7 +73,7 @@ static int compare_aliases(const struct candidate *a, const struct candidate *b)
         return order;
     if ((order = ORDER(!a->size, !b->size)) || (order = ORDER(a->old_version, b->old_version)) ||
         (order = ORDER(a->binding == STB_LOCAL, b->binding == STB_LOCAL)) ||
-        (order = ORDER(strspn(a->name, "_"), strspn(b->name, "_"))) ||
+        (order = ORDER(underscores(a->name), underscores(b->name))) ||
         (order = ORDER(a->binding == STB_WEAK, b->binding == STB_WEAK)) ||
         (order = ORDER(strlen(a->name), strlen(b->name))))
         return order;
@@ -160,14 +175,15 @@ void binary_list_functions(struct binary *binary)
     candidates_from_eh_frame(binary->file, &list);
     candidates_from_sections(binary->file, &list);
 
-    uint32_t *order = order_by_start(&list);
+    uint64_t *order = order_by_start(&list);
     struct sweep sweep = {.file = binary->file, .functions = &binary->functions};
     vec_reserve(&binary->functions, list.count);
     for (size_t i = 0; i < list.count;) {
-        struct candidate best = list.items[order[i]];
+        __builtin_prefetch(&list.items[(uint32_t)order[LESSER(i + 16, list.count - 1)]]);
+        struct candidate best = list.items[(uint32_t)order[i]];
         uint32_t size = best.size; /* For a name that has none of its own. */
-        while (++i < list.count && list.items[order[i]].start == best.start) {
-            const struct candidate *alias = &list.items[order[i]];
+        while (++i < list.count && list.items[(uint32_t)order[i]].start == best.start) {
+            const struct candidate *alias = &list.items[(uint32_t)order[i]];
             size = GREATER(size, alias->size);
             if (compare_aliases(alias, &best) < 0)
                 best = *alias;

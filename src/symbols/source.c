@@ -5,6 +5,7 @@
 #include "symbols/binary_private.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/search.h"
+#include "symbols/source_cache.h"
 
 struct loaded_unit {
     uint64_t offset;
@@ -13,22 +14,35 @@ struct loaded_unit {
 };
 
 struct source_index {
+    const struct elf_file *unopened; /* Holds the DWARF, which has not been needed yet. */
     struct dwarf_file *dwarf;
-    layer_list ranges; /* Ranked by the offset of their unit. */
+    struct source_cache *cache; /* May be NULL. */
+    layer_list ranges;          /* Ranked by the offset of their unit. */
     VEC(struct loaded_unit) units;
     struct row_index unit_index;
 };
+
+static bool open_dwarf(struct source_index *index)
+{
+    if (index->unopened)
+        index->dwarf = dwarf_file_open(index->unopened);
+    index->unopened = NULL;
+    return index->dwarf != NULL;
+}
 
 void binary_prepare_source(struct binary *binary)
 {
     if (binary->source)
         return;
     struct source_index *index = binary->source = xcalloc(1, sizeof *index);
-    const struct elf_file *file =
-        elf_file_has_dwarf(binary->file) ? binary->file : binary_debug_file(binary);
-    if (elf_file_has_dwarf(file))
-        index->dwarf = dwarf_file_open(file);
-    if (index->dwarf)
+    if (elf_file_has_dwarf(binary->file)) {
+        index->unopened = binary->file;
+    } else if (elf_file_has_dwarf(binary_debug_file(binary))) {
+        index->unopened = binary->debug_file;
+        index->cache = source_cache_open(binary->debug_file);
+    }
+    const bool cached = index->cache && source_cache_get_ranges(index->cache, &index->ranges);
+    if (!cached && open_dwarf(index))
         dwarf_file_list_units(index->dwarf, &index->ranges);
 }
 
@@ -36,6 +50,7 @@ void source_index_free(struct source_index *index)
 {
     if (!index)
         return;
+    source_cache_close(index->cache, &index->ranges);
     vec_for_each (unit, &index->units) {
         source_unit_free(&unit->tables);
         free(unit->scopes);
@@ -72,7 +87,12 @@ static const struct loaded_unit *load_unit(struct source_index *index, uint64_t 
     if (row != INTERN_MISSING)
         return &index->units.items[row];
     struct loaded_unit unit = {.offset = offset};
-    dwarf_file_read_unit(index->dwarf, offset, &unit.tables);
+    const bool cached = index->cache && source_cache_get_unit(index->cache, offset, &unit.tables);
+    if (!cached && open_dwarf(index)) {
+        dwarf_file_read_unit(index->dwarf, offset, &unit.tables);
+        if (index->cache && !index->dwarf->lacks_shared)
+            source_cache_put_unit(index->cache, offset, &unit.tables);
+    }
     unit.scopes = link_scopes(&unit.tables);
     vec_push(&index->units, unit);
     return &index->units.items[index->units.count - 1];

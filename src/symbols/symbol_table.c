@@ -45,7 +45,7 @@ static struct symbol_table open_full_table(struct binary *binary)
 }
 
 /* Reads a symbol if it is defined and has a name. */
-static bool read_symbol(const struct symbol_table *table, size_t index, GElf_Sym *symbol)
+static inline bool read_symbol(const struct symbol_table *table, size_t index, GElf_Sym *symbol)
 {
     if (table->file->layout.address_size == 8) /* The usual case is worth a short cut. */
         memcpy(symbol, (const char *)table->symbols->d_buf + index * sizeof *symbol,
