@@ -93,12 +93,14 @@ struct frame modules_locate(struct modules *modules, const struct task_process *
     struct module *module = &modules->list.items[mapping->module];
     if (module->kind != MODULE_FILE && module->kind != MODULE_VDSO)
         return (struct frame){address, mapping->module};
-    if (!module->sought && module->kind == MODULE_VDSO)
-        open_vdso(modules, module);
-    else if (!module->sought)
-        module->binary =
-            modules->source.open(modules->source.context, module, process->pid, mapping);
-    module->sought = true;
+    if (!module->sought) {
+        if (module->kind == MODULE_VDSO)
+            open_vdso(modules, module);
+        else
+            module->binary = modules->source.open(modules->source.context, module, process->pid, mapping);
+        module->is_go = module->binary && binary_find_section(module->binary, ".go.buildinfo");
+        module->sought = true;
+    }
     /* Old kernels give the vDSO's address as its offset. */
     const uint64_t offset = module->kind == MODULE_VDSO ? 0 : mapping->offset;
     uint64_t bias = mapping->start - offset;

@@ -23,7 +23,7 @@ struct module {
     const char *path, *build_id;
     uint32_t pid; /* For MODULE_ANONYMOUS, or 0. The fields up to here are its identity. */
     enum module_kind kind;
-    bool sought, owns_binary;
+    bool sought, owns_binary, is_go;
     struct binary *binary;
 };
 

@@ -4,8 +4,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/cursor.h"
 #include "base/intern.h"
-#include "perf/cursor.h"
 
 /* The perf tool's own records. */
 enum {

@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "base/macros.h"
+#include "base/span.h"
 #include "symbols/frame_rules.h"
 
 enum { DEEPEST_STACK = 8192, NOT_NEEDED = -1 };
@@ -95,18 +95,27 @@ static enum frame_step follow_frame_pointer(struct walk *walk)
     return FRAME_HAS_CALLER;
 }
 
-/* Some entry points have no unwind information to say that nothing called them. */
-static bool is_start_of_thread(struct binary *binary, uint64_t address)
+/* A program's entry point may have no unwind information to say that nothing called it. */
+static bool is_entry_point(struct binary *binary, uint64_t address)
 {
     enum { LONGEST_ENTRY_CODE = 128 };
-    if (!binary)
-        return false;
-    const uint64_t entry = binary_layout(binary)->entry;
-    if (entry && address - entry < LONGEST_ENTRY_CODE && !binary_frame_rule(binary, address))
-        return true;
+    const uint64_t entry = binary ? binary_layout(binary)->entry : 0;
+    return entry && address - entry < LONGEST_ENTRY_CODE && !binary_frame_rule(binary, address);
+}
+
+/* Go's runtime starts stacks, or moves to others, in functions that do not say so either. */
+static bool starts_go_stack(struct binary *binary, uint64_t address)
+{
+    static const char *const roots[] = {"goexit", "systemstack", "mcall", "morestack", "mstart", "rt0_go"};
     const struct binary_function *function = binary_function_at(binary, address);
-    static const char go_root[] = "runtime.goexit";
-    return function && function->symbol && strncmp(function->symbol, go_root, strlen(go_root)) == 0;
+    struct span rest = span_of(function && function->symbol ? function->symbol : "");
+    if (!span_take(&rest, "runtime."))
+        return false;
+    const struct span name = span_until(&rest, '.');
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        if (span_equals(name, roots[i]))
+            return true;
+    return false;
 }
 
 bool unwind_sample(struct modules *modules, const struct task_process *process, unsigned machine,
@@ -128,6 +137,8 @@ bool unwind_sample(struct modules *modules, const struct task_process *process, 
         const bool signal = rule && frame_rule_is_signal(rule);
         frame.address += signal && !interrupted; /* A handler returns to the trampoline's start. */
         vec_push(frames, frame);
+        if (modules->list.items[frame.module].is_go && starts_go_stack(binary, frame.address))
+            return true;
 
         const uint64_t before = *stack_pointer;
         const enum frame_step step =
@@ -142,5 +153,5 @@ bool unwind_sample(struct modules *modules, const struct task_process *process, 
         interrupted = signal;
     }
     const struct frame last = frames->items[frames->count - 1];
-    return is_start_of_thread(modules->list.items[last.module].binary, last.address);
+    return is_entry_point(modules->list.items[last.module].binary, last.address);
 }

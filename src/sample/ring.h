@@ -1,7 +1,7 @@
 /* ring.h - the buffer through which the kernel delivers the records of one CPU. */
 #pragma once
 
-#include "perf/cursor.h"
+#include "base/cursor.h"
 
 struct ring {
     int fd; /* Of the event that owns it; not closed here. */

@@ -19,15 +19,31 @@ bool elf_file_has_dwarf(const struct elf_file *file)
                     elf_file_section_named(file, ".zdebug_info"));
 }
 
+/* By now libdw has inflated the section, if it had the older form of compression. */
+static struct cursor find_line_programs(const struct elf_file *elf)
+{
+    size_t index = elf_file_section_named(elf, ".debug_line");
+    if (!index)
+        index = elf_file_section_named(elf, ".zdebug_line");
+    const Elf_Data *data = index ? elf_getdata(elf_getscn(elf->elf, index), NULL) : NULL;
+    if (!data || !data->d_buf)
+        return (struct cursor){.at = elf->image};
+    return (struct cursor){data->d_buf, data->d_size, elf->layout.big_endian, false};
+}
+
 static struct dwarf_file *open_alone(const struct elf_file *elf)
 {
     struct dwarf_file *file = xcalloc(1, sizeof *file);
     file->inflated = inflate_sections(elf, needed_sections);
-    file->dwarf = dwarf_begin_elf((file->inflated ? file->inflated : elf)->elf, DWARF_C_READ, NULL);
-    if (file->dwarf)
-        return file;
-    dwarf_file_close(file);
-    return NULL;
+    if (file->inflated)
+        elf = file->inflated;
+    file->dwarf = dwarf_begin_elf(elf->elf, DWARF_C_READ, NULL);
+    if (!file->dwarf) {
+        dwarf_file_close(file);
+        return NULL;
+    }
+    file->line_programs = find_line_programs(elf);
+    return file;
 }
 
 struct dwarf_file *dwarf_file_open(const struct elf_file *elf)

@@ -3,12 +3,14 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "symbols/elf_file.h"
 #include "symbols/overlay.h"
 #include "symbols/source_unit.h"
 
 struct dwarf_file {
     Dwarf *dwarf;
+    struct cursor line_programs;
     struct elf_file *inflated; /* A copy of the sections that are needed, if any is compressed. */
     struct elf_file *shared_file; /* These three are for dwz. */
     struct dwarf_file *shared;

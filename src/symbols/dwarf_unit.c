@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_file.h"
+#include "symbols/line_program.h"
 #include "symbols/source_path.h"
 
 /* A string of libdw's, and where its copy is in the unit's text. */
@@ -77,33 +78,23 @@ static uint32_t add_file(struct unit_reader *reader, Dwarf_Attribute *attribute)
     return add_path(reader, &top, dwarf_filesrc(files, number_of(attribute), NULL, NULL));
 }
 
-static void read_lines(struct unit_reader *reader, Dwarf_Die *top)
+static void read_lines(struct unit_reader *reader, Dwarf_Die *top, struct cursor programs)
 {
-    Dwarf_Lines *lines;
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    Dwarf_Files *files;
     size_t count;
-    if (dwarf_getsrclines(top, &lines, &count) != 0)
+    if (dwarf_formudata(dwarf_attr(top, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+        dwarf_getsrcfiles(top, &files, &count) != 0)
         return;
-    __auto_type rows = &reader->unit->lines;
-    const char *last_name = NULL;
-    uint32_t file = 0;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, i);
-        Dwarf_Addr address = 0;
-        int number = 0;
-        bool ends = false;
-        dwarf_lineaddr(line, &address);
-        dwarf_lineno(line, &number);
-        dwarf_lineendsequence(line, &ends);
-        const char *name = ends ? NULL : dwarf_linesrc(line, NULL, NULL);
-        if (name != last_name)
-            file = add_path(reader, top, name);
-        last_name = name;
-        const struct unit_line row = {address, file, ends ? 0 : number};
-        /* Of the rows at one address, the last describes the instruction. */
-        rows->count -= rows->count && rows->items[rows->count - 1].address == address;
-        const struct unit_line *last = rows->count ? &rows->items[rows->count - 1] : NULL;
-        if (!last || last->file != row.file || last->line != row.line)
-            vec_push(rows, row);
+    cursor_take(&programs, offset, 1);
+    line_program_run(programs, reader->unit);
+    uint32_t number = NO_FILE, path = 0;
+    vec_for_each (row, &reader->unit->lines) {
+        if (row->file != number)
+            path = add_path(reader, top, dwarf_filesrc(files, row->file, NULL, NULL));
+        number = row->file;
+        row->file = path;
     }
 }
 
@@ -233,7 +224,7 @@ void dwarf_file_read_unit(struct dwarf_file *file, uint64_t offset, struct sourc
     if (!dwarf_offdie(file->dwarf, offset, &top))
         return;
     struct unit_reader reader = {.unit = unit};
-    read_lines(&reader, &top);
+    read_lines(&reader, &top, file->line_programs);
     uint8_t type = 0;
     dwarf_cu_info(top.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
     read_scopes(&reader, type == DW_UT_skeleton && split.cu ? &split : &top);

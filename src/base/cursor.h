@@ -1,4 +1,4 @@
-/* cursor.h - reads the fields of perf's binary structures in turn, in either byte order. Reading
+/* cursor.h - reads the fields of binary structures in turn, in either byte order. Reading
  * past the end gives zeros and sets `overrun`, so that a caller checks once. */
 #pragma once
 
