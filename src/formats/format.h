@@ -12,6 +12,9 @@
 
 struct read_options {
     const char *exe; /* The profiled program, for formats that hold only addresses; or NULL. */
+    /* What the caller will not look at. A reader may leave it out, to save time and memory. */
+    bool skip_addresses; /* The addresses of locations, and jumps. */
+    bool skip_lines;     /* The files and lines of locations. */
 };
 
 enum recognition { NOT_THIS_FORMAT, MAYBE_THIS_FORMAT, SURELY_THIS_FORMAT };
