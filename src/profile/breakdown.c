@@ -2,6 +2,8 @@
  * to all. Only inlining and nested regions make chains longer than one. */
 #include "profile/breakdown.h"
 
+#include <string.h>
+
 #include "base/macros.h"
 #include "profile/stack_walk.h"
 #include "profile/values.h"
@@ -208,6 +210,7 @@ static void leave_frame(void *context, uint32_t stack)
 static void finish_rows(struct builder *builder, const uint64_t *stack_totals)
 {
     struct breakdown *result = builder->result;
+    const bool guessed = callgraph_rests_on_estimate(builder->profile);
     for (size_t i = 0; i < result->rows.count; i++) {
         struct breakdown_row *row = &result->rows.items[i];
         bool all_covered = true;
@@ -223,7 +226,9 @@ static void finish_rows(struct builder *builder, const uint64_t *stack_totals)
                     stack_totals[event] > 0 || row->inclusive[event] > result->totals[event];
             row->inclusive[event] = LESSER(row->inclusive[event], result->totals[event]);
         }
-        row->estimated &= !all_covered;
+        if (all_covered)
+            row->estimated = guessed && memcmp(row->self, row->inclusive,
+                                               builder->width * sizeof *row->self) != 0;
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "profile/cycles.h"
 #include "profile/inclusive.h"
+#include "profile/stack_tree.h"
 #include "profile/stack_walk.h"
 #include "profile/values.h"
 
@@ -184,18 +185,24 @@ static void drop_idle_roots(struct callgraph *graph)
     index_arcs(graph);
 }
 
+bool callgraph_rests_on_estimate(const struct profile *profile)
+{
+    const char *calls = profile_fact(profile, FACT_INCLUSIVE);
+    const char *stacks = profile_fact(profile, STACKS_FACT);
+    return (calls && strstr(calls, "estimated")) || (stacks && strstr(stacks, STACKS_ESTIMATED));
+}
+
 static void settle(struct builder *builder, enum call_evidence evidence)
 {
     struct callgraph *graph = builder->graph;
     const uint32_t cycle_count = cycles_mark(graph);
-    const char *origin = profile_fact(builder->profile, FACT_INCLUSIVE);
-    bool all_estimated = false;
+    bool all_estimated = callgraph_rests_on_estimate(builder->profile);
     for (size_t event = 0; event < builder->width; event++) {
         if (stacks_cover(builder, event) || graph->totals[event] == 0)
             continue;
         inclusive_settle(graph, event, evidence, cycle_count);
         /* Stacks for a share of the cost come of adding up profiles of different kinds. */
-        all_estimated |= builder->stack_totals[event] > 0 || (origin && strstr(origin, "estimate"));
+        all_estimated |= builder->stack_totals[event] > 0;
     }
     for (size_t id = 0; id < builder->profile->functions.count; id++) {
         struct callgraph_node *node = &graph->nodes[id];

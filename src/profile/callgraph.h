@@ -55,3 +55,6 @@ uint32_t *callgraph_rank(const struct callgraph *graph, int event, bool inclusiv
 
 /* A reader that derives the cost of calls from their counts says "estimated" in this fact. */
 #define FACT_INCLUSIVE "inclusive cost"
+
+/* Whether the facts say that the calls or stacks of the profile were themselves estimated. */
+bool callgraph_rests_on_estimate(const struct profile *profile);

@@ -9,6 +9,7 @@ struct page {
     const struct profile *profile;
     const struct terminal *terminal;
     bool *has_namesake; /* Per function: another in its object has the same name. */
+    bool recursive;     /* An arc has been marked as recursive. */
     bool estimated;     /* A figure has been marked as an estimate. */
 };
 

@@ -71,6 +71,7 @@ static void print_arcs(struct page *page, const struct callgraph *graph, uint32_
             page, &table,
             (struct figures){arc->cost, node->inclusive, graph->nodes[arc->callee].estimated});
         page_add_count(&table, arc->calls);
+        page->recursive |= arc->recursive;
         if (other == CALLGRAPH_ROOT)
             add_pseudo_function(&table, "(no caller)");
         else
@@ -264,6 +265,9 @@ static void print_body(struct page *page, const struct callgraph *graph)
     }
     if (!graph->has_calls && (request->inclusive || request->callers || request->callees))
         page_paragraph(page, INK_DIM, "This profile records no calls.");
+    if (page->recursive)
+        page_paragraph(page, INK_DIM,
+                       "(recursive): calls into a function that was active already add no cost.");
     if (page->estimated)
         page_paragraph(page, INK_DIM,
                        "~ marks an estimate: the profile does not determine that cost.");
@@ -273,7 +277,7 @@ bool report_text(const struct report_request *request, const struct terminal *te
                  struct error *err)
 {
     struct callgraph *graph = callgraph_new(request->profile, request->parts);
-    struct page page = {request, request->profile, terminal, find_namesakes(graph), false};
+    struct page page = {request, request->profile, terminal, .has_namesake = find_namesakes(graph)};
     const bool ok = selection_check(request, graph, err);
     if (ok) {
         page_head(&page, graph->totals);
