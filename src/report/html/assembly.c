@@ -1,0 +1,139 @@
+/* assembly.c - writes a function's instructions with their costs, calls and jumps. */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "report/html/costs.h"
+#include "report/html/detail.h"
+
+static const struct profile *profile_of(const struct detail *detail, enum side side)
+{
+    return detail->catalogue->sides[side].profile;
+}
+
+/* -1 if no instruction starts there. */
+static long position_of(const struct listing *listing, uint64_t address)
+{
+    const struct listed_instruction *found = listing_find(listing, address);
+    return found ? found - listing->instructions.items : -1;
+}
+
+/* An address is written as its distance from the one before, which packs far smaller. */
+static void write_instructions(const struct profile *profile, const struct listing *listing,
+                               FILE *json)
+{
+    uint64_t previous = 0;
+    fputs(",\"instructions\":[", json);
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        const struct listed_instruction *item = &listing->instructions.items[i];
+        const struct profile_location *at =
+            &profile->locations.items[item->measure_count ? item->measures->location : 0];
+        const bool jumps =
+            item->decoded.branch == BRANCH_JUMP || item->decoded.branch == BRANCH_CONDITIONAL;
+        fprintf(json, "%s[\"%" PRIx64 "\",", comma(i), item->address - previous);
+        escape_json_to(json, item->text ? item->text : "");
+        fprintf(json, ",%" PRIu32 ",%" PRIu32 ",%ld]", at->file, at->line,
+                jumps ? position_of(listing, item->decoded.target) : -1);
+        previous = item->address;
+    }
+    fputc(']', json);
+}
+
+static void write_jumps(const struct detail *detail, uint32_t function,
+                        const struct listing *listing, FILE *json)
+{
+    const struct profile *profile = profile_of(detail, SIDE_NEW);
+    size_t count, written = 0;
+    const struct measure *measures = detail_measures(detail, SIDE_NEW, function, &count);
+    fputs(",\"jumps\":[", json);
+    for (size_t i = 0; i < count; i++) {
+        if (measures[i].kind != MEASURE_JUMP || !measures[i].address)
+            continue;
+        const struct profile_jump *jump = &profile->jumps.items[measures[i].row];
+        const struct profile_location *target = &profile->locations.items[jump->target];
+        fprintf(json, "%s[%" PRIu32 ",%ld,%ld,%" PRIu64 ",%" PRIu64 "]", comma(written++),
+                profile->parts.items[jump->part].thread, position_of(listing, measures[i].address),
+                target->function == function ? position_of(listing, target->address) : -1,
+                jump->taken, jump->executed);
+    }
+    fputc(']', json);
+}
+
+static void write_costs(const struct detail *detail, enum side side, uint32_t function,
+                        const struct listing *listing, uint64_t shift, FILE *json)
+{
+    struct place_costs costs = {.catalogue = detail->catalogue, .side = side};
+    size_t count;
+    const struct measure *measures = detail_measures(detail, side, function, &count);
+    for (size_t i = 0; i < count; i++) {
+        const long position = position_of(listing, measures[i].address + shift);
+        if (position >= 0)
+            place_costs_add(&costs, &measures[i], (uint32_t)position);
+    }
+    fprintf(json, ",\"%s\":", catalogue_side_name(side));
+    place_costs_finish(&costs, json);
+}
+
+/* Where the function starts: as its symbol says, or else where it first ran. */
+static uint64_t start_of(const struct detail *detail, enum side side, uint32_t function)
+{
+    size_t count;
+    const struct measure *first = detail_measures(detail, side, function, &count);
+    if (!count)
+        return 0;
+    const uint64_t address = profile_of(detail, side)->functions.items[first->function].address;
+    return address ? address : first->address;
+}
+
+/* The base's binary may be gone. But if every instruction that it ran starts at the same offset as
+ * one here, the function has at most moved. */
+static bool is_same_code(const struct detail *detail, uint32_t function,
+                         const struct listing *listing, uint64_t shift)
+{
+    size_t count;
+    const struct measure *measures = detail_measures(detail, SIDE_OLD, function, &count);
+    for (size_t i = 0; i < count; i++)
+        if (position_of(listing, measures[i].address + shift) < 0)
+            return false;
+    return true;
+}
+
+static const char *note_for(const struct detail *detail, uint32_t function,
+                            const struct listing *listing)
+{
+    size_t count;
+    detail_measures(detail, SIDE_NEW, function, &count);
+    if (!detail->options->with_assembly)
+        return "Assembly was left out of this page.";
+    if (!count)
+        return "No instruction of this function was measured.";
+    if (!listing->instructions.count)
+        return "The profile has no instruction addresses for this function.";
+    vec_for_each (item, &listing->instructions)
+        if (item->text)
+            return "";
+    return "The binary was not found, has changed or is not x86 code, so only addresses are shown.";
+}
+
+void detail_write_assembly(const struct detail *detail, uint32_t function, FILE *json)
+{
+    const struct profile *profile = profile_of(detail, SIDE_NEW);
+    struct listing listing = {0};
+    if (detail->options->with_assembly && function < profile->functions.count) {
+        struct binary *binary =
+            origins_binary(detail->origins, profile->functions.items[function].object);
+        listing = listing_of_function(&detail->measures[SIDE_NEW], function, binary,
+                                      detail->options->syntax);
+    }
+    fprintf(json, "{\"note\":\"%s\"", note_for(detail, function, &listing));
+    write_instructions(profile, &listing, json);
+    if (listing.instructions.count) {
+        write_jumps(detail, function, &listing, json);
+        write_costs(detail, SIDE_NEW, function, &listing, 0, json);
+        const uint64_t shift =
+            start_of(detail, SIDE_NEW, function) - start_of(detail, SIDE_OLD, function);
+        if (detail->options->base && is_same_code(detail, function, &listing, shift))
+            write_costs(detail, SIDE_OLD, function, &listing, shift, json);
+    }
+    fputc('}', json);
+    listing_free(&listing);
+}

@@ -1,0 +1,11 @@
+/* scopes.h - the choices of process and thread that a page offers. */
+#pragma once
+
+#include "report/html/catalogue.h"
+
+enum { SCOPES_MAX = 200 };
+
+/* Writes a JSON array of Scope: the whole profile, then its processes and threads. Of those, the
+ * dearest are written, until there are SCOPES_MAX or the page has `size_limit` bytes. */
+void scopes_write(const struct catalogue *catalogue, struct block_stream *stream,
+                  uint64_t size_limit, FILE *json);

@@ -1,0 +1,93 @@
+// The data that src/report/html writes into the page: numbered blocks of JSON, deflated and in
+// base64. A block is unpacked when first needed, so a large page opens as fast as a small one.
+// Block 1 is the index. Number 0 means "none".
+
+/**
+ * @typedef {object} Index
+ * @property {Run} run
+ * @property {Run} [base] The profile to compare with. Both share all ids except those of threads.
+ * @property {{name: string, description: string, unit: string, inBase: boolean}[]} events
+ * @property {Scope[]} scopes The first is the whole profile.
+ * @property {SourceFile[]} files
+ * @property {number} names A block that holds Names.
+ * @property {number[]} lines By function: a block that holds Lines by function id.
+ * @property {number[]} assembly Likewise for Assembly.
+ *
+ * @typedef {{path: string, facts: {key: string, value: string}[]}} Run
+ *
+ * @typedef {object} Names
+ * @property {[name: string, short: string, object: number, file: number, line: number][]} functions
+ * @property {string[]} objects
+ *
+ * @typedef {object} SourceFile
+ * @property {string} path
+ * @property {number} text A block that holds its lines. Those far from any cost are empty.
+ * @property {string} note Why the text is missing, or may not fit.
+ *
+ * @typedef {object} Scope A choice of threads.
+ * @property {string} label
+ * @property {[process: number, thread: number]} rank Each from 1, or 0 for all.
+ * @property {Slice} run
+ * @property {Slice} [base]
+ *
+ * @typedef {object} Slice One profile's share of a scope.
+ * @property {number[]} threads
+ * @property {number} table A block that holds a Table.
+ * @property {number[]} stacks By event: a block that holds Stacks.
+ *
+ * @typedef {object} Table
+ * @property {number[]} totals By event.
+ * @property {number[][]} functions Rows: id, calls, estimated, self by event, inclusive by event.
+ * @property {number[][]} calls Rows: caller, callee, count, recursive, cost by event.
+ *
+ * @typedef {object} Stacks A tree. Frame 0 is the root, and parents come first.
+ * @property {boolean} estimated
+ * @property {number[]} frames Three numbers for each: parent, function, inclusive cost.
+ *
+ * @typedef {object} Costs Rows: thread, place, function, count, cost by event.
+ * @property {number[][]} self Its function is the inlined one that the code came from, or 0.
+ * @property {number[][]} calls
+ * @property {number[][]} inlined The cost of inlined code, at the line that asked for it.
+ *
+ * @typedef {object} Lines
+ * @property {[file: number, line: number][]} places
+ * @property {Costs} run
+ * @property {Costs} [base]
+ *
+ * @typedef {object} Assembly Its places are the instructions. If it has none, only `note` is set.
+ * @property {string} note
+ * @property {Instruction[]} instructions
+ * @property {number[][]} jumps Rows: thread, from, to (-1 if outside), taken, executed.
+ * @property {Costs} run
+ * @property {Costs} [base] Only if both profiles ran the same instructions.
+ *
+ * @typedef {[step: string, text: string, file: number, line: number, target: number]} Instruction
+ *   `step` is the distance from the one before, in hex. `target` is that of a direct jump, or -1.
+ */
+
+/** @type {Map<number, Promise<any>>} */
+const unpacked = new Map();
+
+/** @param {number} block */
+function unpack(block) {
+  const binary = atob(document.getElementById(`block-${block}`)?.textContent ?? "");
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  const packed = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+/** @param {number} block */
+export function loadBlock(block) {
+  const content = unpacked.get(block) ?? unpack(block);
+  unpacked.set(block, content);
+  return content;
+}
+
+/** @type {Index} */
+export const index = await loadBlock(1);

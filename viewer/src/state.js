@@ -1,0 +1,62 @@
+// What the user has chosen. It lives in the URL's fragment, so links, reloading and Back work.
+
+const DEFAULTS = {
+  view: "functions",
+  fn: "", // A function id. Empty means the dearest.
+  event: "", // A name. Empty means the first.
+  scope: "0",
+  search: "",
+  sort: "", // A column, after "-" if reversed.
+  zoom: "", // The function ids from the root to the widest frame of the flame graph.
+  at: "", // FILE:LINE, where a listing opens.
+};
+
+/** @typedef {typeof DEFAULTS} State */
+
+const changes = new EventTarget();
+const announce = () => changes.dispatchEvent(new Event("change"));
+window.addEventListener("popstate", announce);
+
+/** @returns {State} */
+export function currentState() {
+  return { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+}
+
+/** @param {Partial<State>} change */
+export function urlAfter(change) {
+  /** @type {Record<string, string>} */
+  const defaults = DEFAULTS;
+  const chosen = Object.entries({ ...currentState(), ...change })
+    .filter(([key, value]) => key in defaults && value !== defaults[key]);
+  return `#${new URLSearchParams(chosen)}`;
+}
+
+/**
+ * Makes a change that Back undoes.
+ * @param {Partial<State>} change
+ */
+export function go(change) {
+  if (urlAfter(change) === urlAfter({})) return;
+  history.pushState(null, "", urlAfter(change));
+  announce();
+}
+
+/**
+ * Makes a change as part of the latest step, as for each further letter of a search.
+ * @param {Partial<State>} change
+ */
+export function amend(change) {
+  history.replaceState(null, "", urlAfter(change));
+  announce();
+}
+
+/**
+ * The change that selects a function.
+ * @param {number} fn
+ */
+export const selecting = (fn) => ({ fn: String(fn), at: "" });
+
+/** @param {() => void} listener */
+export function onStateChange(listener) {
+  changes.addEventListener("change", listener);
+}

@@ -1,0 +1,111 @@
+// The top of the page: what was profiled, the choice of event and threads, tabs and search.
+import { index } from "src/blocks.js";
+import { trend } from "src/cells.js";
+import { html } from "src/dom.js";
+import { baseName } from "src/names.js";
+import { changeText, count } from "src/numbers.js";
+import { amend, currentState, go, urlAfter } from "src/state.js";
+
+/** @import { Selection } from "src/figures.js" */
+
+export const TABS = [
+  ["functions", "Functions"],
+  ["calls", "Calls"],
+  ["flame", "Flame graph"],
+  ["graph", "Call graph"],
+  ["source", "Source"],
+  ["assembly", "Assembly"],
+];
+
+export const subject = index.run.facts.find(({ key }) => key === "command")?.value
+  || baseName(index.run.path);
+
+/**
+ * @param {"event" | "scope"} id
+ * @param {string} label
+ * @param {[value: string, text: string][]} choices
+ */
+function chooser(id, label, choices) {
+  const element = html("select", {
+    id, "aria-label": label, "change": () => go({ [id]: element.value }),
+  }, ...choices.map(([value, text]) => html("option", { value }, text)));
+  element.hidden = choices.length < 2;
+  return element;
+}
+
+/**
+ * In the order of their start, each thread beneath its process.
+ * @returns {[string, string][]}
+ */
+function scopeChoices() {
+  return [...index.scopes.entries()]
+    .sort(([, a], [, b]) => a.rank[0] - b.rank[0] || a.rank[1] - b.rank[1])
+    .map(([at, { label, rank }]) => [String(at), rank[1] ? `\u2003${label}` : label]);
+}
+
+/** @param {Selection} selection */
+function describeTotal({ run, base }) {
+  const event = index.events[run.event];
+  if (!event) return [];
+  const parts = [
+    html("b", {}, count(run.total)),
+    html("span", { title: event.description }, ` ${event.name} ${event.unit}`),
+  ];
+  if (base) {
+    const change = changeText(run.total, base.total);
+    parts.push(html("span", { class: `pill ${trend(run.total - base.total)}` }, change));
+  } else if (index.base) {
+    parts.push(html("span", { class: "pill" }, "not in the base profile"));
+  }
+  return parts;
+}
+
+export class Toolbar {
+  total = html("div", { id: "total" });
+  tabs = TABS.map(([view, label]) => html("a", { id: `tab-${view}` }, label));
+  scope = chooser("scope", "Process or thread",
+    scopeChoices());
+
+  event = chooser("event", "Event", index.events.map(({ name, description }) =>
+    [name, description && description !== name ? `${name}: ${description}` : name]));
+
+  search = html("input", {
+    "id": "search",
+    "type": "search",
+    "placeholder": "Search functions  ( / )",
+    "aria-label": "Search functions",
+    "autocomplete": "off",
+    "spellcheck": "false",
+    "input": () => this.onSearch(),
+  });
+
+  /** @param {() => void} showHelp */
+  constructor(showHelp) {
+    const help = html("button", { id: "help", title: "Keys and run details", click: showHelp }, "?");
+    this.element = html("header", {},
+      html("div", { class: "bar" },
+        html("span", { class: "brand" }, "quern"),
+        html("h1", { title: subject }, subject),
+        this.total, this.event, this.scope, help),
+      html("div", { class: "bar" }, html("nav", {}, ...this.tabs), this.search));
+  }
+
+  /** A search is one step for Back, however many letters it has. */
+  onSearch() {
+    const search = this.search.value;
+    (search && currentState().search ? amend : go)({ search });
+  }
+
+  /** @param {Selection} selection */
+  show(selection) {
+    const { state, run, scope } = selection;
+    this.total.replaceChildren(...describeTotal(selection));
+    this.event.selectedIndex = run.event;
+    this.scope.value = String(scope);
+    if (this.search.value !== state.search) this.search.value = state.search;
+    TABS.forEach(([view], at) => {
+      this.tabs[at].href = urlAfter({ view });
+      this.tabs[at].setAttribute("aria-current", String(view === state.view));
+    });
+  }
+}
