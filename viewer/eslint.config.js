@@ -7,7 +7,9 @@ const markupSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML", "srcdoc"];
 
 export default [
   js.configs.recommended,
-  stylistic.configs.customize({ quotes: "double", semi: true, braceStyle: "1tbs", arrowParens: true }),
+  stylistic.configs.customize({
+    quotes: "double", semi: true, braceStyle: "1tbs", arrowParens: true,
+  }),
   {
     languageOptions: { globals: globals.browser },
     rules: {

@@ -28,7 +28,8 @@ function section(title, pairs) {
 }
 
 /** @param {import("src/blocks.js").Run} run */
-const factsOf = ({ path, facts }) => [["file", path], ...facts.map(({ key, value }) => [key, value])];
+const factsOf = ({ path, facts }) =>
+  [["file", path], ...facts.map(({ key, value }) => [key, value])];
 
 export function showHelp() {
   const { run, base } = index;

@@ -80,7 +80,8 @@ export class List {
     }
     // Backwards, so that each new row can go in front of its successor.
     for (let at = end - 1; at >= first; at--) {
-      if (!this.drawn.has(at)) this.body.insertBefore(this.make(at), this.drawn.get(at + 1) ?? null);
+      if (this.drawn.has(at)) continue;
+      this.body.insertBefore(this.make(at), this.drawn.get(at + 1) ?? null);
     }
   }
 

@@ -81,7 +81,7 @@ export class Toolbar {
 
   /** @param {() => void} showHelp */
   constructor(showHelp) {
-    const help = html("button", { id: "help", title: "Keys and run details", click: showHelp }, "?");
+    const help = html("button", { id: "help", title: "Keys and details", click: showHelp }, "?");
     this.element = html("header", {},
       html("div", { class: "bar" },
         html("span", { class: "brand" }, "quern"),

@@ -144,7 +144,7 @@ export async function assemblyView(selection) {
   });
 
   return (host) => {
-    const notes = [record.note, byLine && "The base ran other code, so changes are by source line."];
+    const notes = [record.note, byLine && "The code differs, so changes are by source line."];
     const text = notes.filter(Boolean).join(" ");
     if (text) host.append(caption(html("span", { class: "text warning" }, text)));
     const compare = Boolean(selection.base && record.base);
