@@ -1,0 +1,78 @@
+"""Runs the fuzz targets on a common pool of seeds, and says how far each one got."""
+
+import argparse
+import gzip
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import profile_files as files
+
+SEEDS = Path(__file__).resolve().parent / "seeds"
+LIMITS = ["-max_len=8192", "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
+
+
+def built_seeds():
+    """Binary files of each width, byte order and layout. Their addresses suit program.c."""
+    stacks = [(3, [0x401126, 0x401136, 0x401025]), (1, [0x401126, 0x401126])]
+    for words in files.ALL_WORDS:
+        yield files.gmon(words, [(0x401000, 0x401180, [0, 3, 9] * 8)], [(0x401020, 0x401126, 4)],
+                         [(0x401126, 2)])
+        yield files.pprof_cpu(words, stacks, "00401000-00402000 r-xp 00001000 08:01 7 /opt/app\n")
+        yield files.pprof_cpu(words, stacks, "0x401126 A.run (A.java:3)\n", java=True)
+    for index, layout in enumerate(files.OPROFILE_LAYOUTS):
+        yield files.oprofile([(0x1126, 5), (0x1020, 1)], layout, "<>"[index % 2], 99, size=4)
+    yield files.pprof()
+    yield gzip.compress(files.pprof()[:40]) + gzip.compress(files.pprof()[40:])
+
+
+def gather_seeds(pool, quern):
+    """The seeds in the tree, those built here, and what quern's writers make of each."""
+    shutil.copytree(SEEDS, pool, dirs_exist_ok=True)
+    for index, data in enumerate(built_seeds()):
+        (pool / f"built-{index}").write_bytes(data)
+    (pool / "inlined").write_bytes(files.pprof())
+    for source in [pool / "inlined", pool / "built-0", *SEEDS.glob("*.callgrind")]:
+        for form in "quern", "callgrind", "cachegrind", "pprof":
+            command = [quern, "convert", source, "--to", form, "-o", "-"]
+            data = subprocess.run(command, capture_output=True, check=True).stdout
+            plain = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+            (pool / f"{source.name}.as-{form}").write_bytes(plain)
+
+
+def fuzz(target, build, seconds):
+    """Returns whether the run was clean. The corpus is kept for the next one."""
+    corpus, log = build / "corpus" / target, build / f"{target}.log"
+    corpus.mkdir(parents=True, exist_ok=True)
+    command = [build / "fuzzers" / target, corpus, build / "seeds", *LIMITS, "-print_final_stats=1",
+               f"-max_total_time={seconds}", f"-artifact_prefix={build}/{target}-"]
+    with log.open("w") as output:
+        clean = subprocess.run(command, stdout=output, stderr=output).returncode == 0
+    text = log.read_text(errors="replace")
+    runs = re.findall(r"number_of_executed_units: (\d+)", text) or ["0"]
+    edges = re.findall(r" cov: (\d+)", text) or ["0"]
+    verdict = "clean" if clean else f"FAILED, see {log}"
+    print(f"{target:16}{int(runs[-1]):12,} runs{edges[-1]:>7} edges  {verdict}", flush=True)
+    return clean
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quern", type=Path, required=True)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--seconds", type=int, required=True)
+    parser.add_argument("--jobs", type=int, required=True)
+    parser.add_argument("targets", nargs="*")
+    options = parser.parse_args()
+    gather_seeds(options.build / "seeds", options.quern)
+    targets = options.targets or sorted(path.name for path in (options.build / "fuzzers").iterdir())
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(lambda name: fuzz(name, options.build, options.seconds), targets))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
