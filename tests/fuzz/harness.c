@@ -60,7 +60,8 @@ static void check_names(const struct profile *p)
     vec_for_each (row, &p->parts)
         assert(row->thread < p->threads.count && row->region < p->regions.count);
     for (size_t id = 1; id < p->stacks.count; id++)
-        assert(p->stacks.items[id].parent < id && p->stacks.items[id].location < p->locations.count);
+        assert(p->stacks.items[id].parent < id &&
+               p->stacks.items[id].location < p->locations.count);
 }
 
 static void check_measurements(const struct profile *p)

@@ -10,29 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import profile_files as files
+from binary_seeds import binary_seeds
 
 SEEDS = Path(__file__).resolve().parent / "seeds"
 LIMITS = ["-max_len=8192", "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
 
 
-def built_seeds():
-    """Binary files of each width, byte order and layout. Their addresses suit program.c."""
-    stacks = [(3, [0x401126, 0x401136, 0x401025]), (1, [0x401126, 0x401126])]
-    for words in files.ALL_WORDS:
-        yield files.gmon(words, [(0x401000, 0x401180, [0, 3, 9] * 8)], [(0x401020, 0x401126, 4)],
-                         [(0x401126, 2)])
-        yield files.pprof_cpu(words, stacks, "00401000-00402000 r-xp 00001000 08:01 7 /opt/app\n")
-        yield files.pprof_cpu(words, stacks, "0x401126 A.run (A.java:3)\n", java=True)
-    for index, layout in enumerate(files.OPROFILE_LAYOUTS):
-        yield files.oprofile([(0x1126, 5), (0x1020, 1)], layout, "<>"[index % 2], 99, size=4)
-    yield files.pprof()
-    yield gzip.compress(files.pprof()[:40]) + gzip.compress(files.pprof()[40:])
-
-
 def gather_seeds(pool, quern):
     """The seeds in the tree, those built here, and what quern's writers make of each."""
     shutil.copytree(SEEDS, pool, dirs_exist_ok=True)
-    for index, data in enumerate(built_seeds()):
+    for index, data in enumerate(binary_seeds()):
         (pool / f"built-{index}").write_bytes(data)
     (pool / "inlined").write_bytes(files.pprof())
     for source in [pool / "inlined", pool / "built-0", *SEEDS.glob("*.callgrind")]:

@@ -109,9 +109,10 @@ static void add_samples(struct resolving *in, const struct legacy_profile *legac
 {
     struct tally tally = {.profile = in->profile};
     vec_for_each (sample, &legacy->samples) {
-        const uint64_t *addresses = legacy->addresses.items + sample->first;
+
         uint32_t stack = 0;
         for (size_t i = sample->depth; i-- > 0;) {
+            const uint64_t *addresses = legacy->addresses.items + sample->first;
             /* The innermost frame can come twice: from the signal and from the unwinder. */
             if (legacy->exact_leaf && !legacy->is_java && i == 1 && addresses[1] == addresses[0])
                 continue;
