@@ -1,6 +1,7 @@
 """Reading and writing gmon.out."""
 
 import random
+import subprocess
 
 import pytest
 
@@ -48,6 +49,14 @@ def test_callers_share_cost_by_their_calls(quern, app, bias):
     assert "estimate" in done.stdout and not done.stderr
     assert stacks(quern, *words) == {"[estimated];main;left;leaf": 10, "[estimated];main;right": 2,
                                      "[estimated];main;right;leaf": 30}
+
+
+def test_a_symbol_list_stands_in_for_the_program(quern, app):
+    (quern.folder / "app.nm").write_bytes(subprocess.check_output(["nm", app.path]))
+    report = quern.report(save(quern, sampled(app)), "--exe", "app.nm")
+    assert costs(report) == {"leaf": 40, "right": 2}
+    assert "not an ELF" in quern("report", "gmon.out", "--exe", app.path.with_suffix(".c"),
+                                 status=2).stderr
 
 
 def test_a_bin_across_functions_loses_nothing(quern, app):

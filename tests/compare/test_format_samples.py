@@ -58,6 +58,11 @@ def test_gmon_calls(quern, samples, name, total):
     assert sum(calls(quern.report(samples / f"gmon/{name}.gmon")).values()) == total
 
 
+def test_gmon_with_a_symbol_list(quern, samples):
+    report = quern.report(samples / "gmon/foox.gmon", "--exe", samples / "gmon/foox.nm.txt")
+    assert (costs(report, event="cpu")["func_a"], calls(report)["func_a"]) == (50_000_000, 2)
+
+
 @pytest.mark.parametrize("name, program, flag", [
     ("aligned", "hot-nopie", ""), ("capped", "hot-nopie", ""), ("hot-cg", "hot", ""),
     ("hot-cg", "hot", "-t30"), ("hot-nopie-split", "hot-nopie", ""), ("hot32-cg", "hot32", ""),

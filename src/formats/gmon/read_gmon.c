@@ -8,6 +8,7 @@
 #include "profile/tally.h"
 #include "resolve/resolver.h"
 #include "symbols/search.h"
+#include "symbols/symbol_list.h"
 
 enum { NANOSECONDS = 1000000000, PAGE_SIZE = 4096 };
 enum { TEXT_END_SLACK = 64 }; /* Padding between the last function and the end of the code. */
@@ -181,10 +182,11 @@ static bool strays(const struct reading *in)
 static bool add_records(struct reading *in, const struct input *input,
                         const struct gmon_records *records, struct error *err)
 {
-    if (in->exe) {
+    const bool is_elf = in->exe && binary_layout(in->exe)->segment_count > 0;
+    if (in->exe)
         in->functions = binary_functions(in->exe, &in->function_count);
+    if (is_elf)
         compare_with_program(in, records);
-    }
     if (!add_histograms(in, input, records, err))
         return false;
     add_blocks(in, records);
@@ -193,10 +195,17 @@ static bool add_records(struct reading *in, const struct input *input,
         call_flow_value_calls(in->profile);
         profile_set_fact(in->profile, FACT_INCLUSIVE, "estimated");
     }
-    if (in->exe && (in->mismatched || strays(in)))
+    if (is_elf && (in->mismatched || strays(in)))
         warning("%s does not match %s: its code lies elsewhere, so names may be wrong",
                 binary_path(in->exe), input->path);
     return true;
+}
+
+/* As with `gprof -S`, the output of nm can stand in for the program. */
+static struct binary *open_program(const char *path, struct error *err)
+{
+    struct binary *program = binary_open(path, err);
+    return program ? program : binary_open_kallsyms(path, &(struct error){0});
 }
 
 static bool read_gmon(const struct input *input, const struct read_options *options,
@@ -204,7 +213,7 @@ static bool read_gmon(const struct input *input, const struct read_options *opti
 {
     struct reading in = {.profile = profile, .tally = {.profile = profile}};
     if (options->exe) {
-        in.exe = binary_open(options->exe, err);
+        in.exe = open_program(options->exe, err);
         if (!in.exe)
             return false;
     }

@@ -24,10 +24,11 @@ struct writing {
     struct binary *exe; /* Or NULL. */
     struct string_pool pool;
     VEC(struct named_function) names; /* Of `exe`, both mangled and not. */
-    struct row_index name_index;
+    struct row_index name_index, bin_index;
     VEC(struct gmon_bin) bins;
     VEC(struct gmon_arc) arcs;
     uint64_t left_out;
+    bool overfull;
 };
 
 /* An address, and the bounds of its function as far as they are known. */
@@ -99,10 +100,35 @@ static int compare_bins(const void *a, const void *b)
     return ORDER(((const struct gmon_bin *)a)->address, ((const struct gmon_bin *)b)->address);
 }
 
+static uint64_t *bin_at(struct writing *to, uint64_t address)
+{
+    const uint32_t known = vec_find(&to->bins, &to->bin_index, &address);
+    if (known == INTERN_MISSING)
+        vec_push(&to->bins, {address, 0});
+    return &to->bins.items[LESSER(known, to->bins.count - 1)].count;
+}
+
+/* gprof adds each bin up in an int, so what passes that spills into the function's other bins. */
+static void add_count(struct writing *to, struct place place, uint64_t count)
+{
+    const uint64_t first = bin_address(place);
+    uint64_t address = first;
+    do {
+        uint64_t *bin = bin_at(to, address);
+        const uint64_t amount = LESSER(count, INT32_MAX - LESSER(*bin, INT32_MAX));
+        *bin += amount;
+        count -= amount;
+        address += GMON_BIN_WIDTH;
+        if (address + GMON_BIN_WIDTH > place.end)
+            address = place.end ? LESSER(first, ALIGN_UP(place.start, GMON_BIN_WIDTH)) : first;
+    } while (count > 0 && address != first);
+    *bin_at(to, first) += count;
+    to->overfull |= count > 0;
+}
+
 static void collect_bins(struct writing *to)
 {
     const struct profile *profile = to->profile;
-    struct row_index index = {0};
     for (size_t i = 0; i < profile->costs.count; i++) {
         const uint64_t count = profile_row(profile, &profile->cost_values, i)[to->event];
         struct place place;
@@ -110,14 +136,8 @@ static void collect_bins(struct writing *to)
             to->left_out += count;
             continue;
         }
-        const uint64_t address = bin_address(place);
-        const uint32_t known = vec_find(&to->bins, &index, &address);
-        if (known == INTERN_MISSING)
-            vec_push(&to->bins, {address, count});
-        else
-            to->bins.items[known].count += count;
+        add_count(to, place, count);
     }
-    row_index_free(&index);
     vec_sort(&to->bins, compare_bins);
 }
 
@@ -175,6 +195,15 @@ static struct gmon_scale choose_scale(const struct profile *profile, size_t even
     return scale;
 }
 
+static bool check_size(uint64_t bytes, struct error *err)
+{
+    return bytes <= (uint64_t)MAX_GIGABYTES << 30 ||
+           error_set(err,
+                     "gmon.out would pass the limit of %d GiB, since its counts have only 16 bits; "
+                     "choose another format",
+                     MAX_GIGABYTES);
+}
+
 static uint64_t records_for_arc(const struct gmon_arc *arc)
 {
     return (arc->count - 1) / UINT32_MAX + 1;
@@ -189,11 +218,10 @@ static bool put_records(const struct writing *to, FILE *stream, struct error *er
     uint64_t size = gmon_put_bins(&out, scale, to->bins.items, to->bins.count);
     vec_for_each (arc, &to->arcs)
         size = value_sum(size, records_for_arc(arc) * gmon_arc_size(out.words));
-    if (size > (uint64_t)MAX_GIGABYTES << 30)
-        return error_set(err,
-                         "gmon.out would pass the limit of %d GiB, since its counts have only "
-                         "16 bits; choose another format",
-                         MAX_GIGABYTES);
+    if (!check_size(size, err))
+        return false;
+    if (to->overfull)
+        warning("gprof will misread a function that has more than 2^31 counts for every 2 bytes");
     out.stream = stream;
     gmon_put_header(&out);
     gmon_put_bins(&out, scale, to->bins.items, to->bins.count);
@@ -205,6 +233,8 @@ static bool put_records(const struct writing *to, FILE *stream, struct error *er
 
 static bool write_program(struct writing *to, FILE *out, struct error *err)
 {
+    if (!check_size(to->profile->totals[to->event] / GMON_MAX_BIN * sizeof(uint16_t), err))
+        return false;
     if (to->exe)
         index_names(to);
     collect_bins(to);
@@ -244,6 +274,7 @@ static bool write_gmon(const struct profile *profile, const struct write_options
     string_pool_free(&to.pool);
     vec_free(&to.names);
     row_index_free(&to.name_index);
+    row_index_free(&to.bin_index);
     vec_free(&to.bins);
     vec_free(&to.arcs);
     return ok;

@@ -20,6 +20,7 @@ struct reading {
     struct tally tally;
     struct images images;
     VEC(struct counter) counters;
+    uint64_t kernel_top; /* The high half of raw kernel addresses, which arcs have no room for. */
 };
 
 /* The code that the keys of a file, or one half of them, point into. */
@@ -117,6 +118,18 @@ static uint32_t locate(struct profile *profile, const struct code *code, uint64_
                                          address, .function = profile_function(profile, mapping)});
 }
 
+static bool has_raw_addresses(const struct code *code)
+{
+    return strcmp(code->name->name, OPROFILE_RAW_KERNEL) == 0;
+}
+
+static uint32_t locate_arc_end(struct reading *in, const struct code *code, uint32_t key,
+                               bool is_return)
+{
+    return locate(in->profile, code, key | (has_raw_addresses(code) ? in->kernel_top : 0),
+                  is_return);
+}
+
 static void add_counts(struct reading *in, const struct oprofile_file *file,
                        const struct oprofile_header *header, const struct counter *counter,
                        const oprofile_counts *counts)
@@ -133,12 +146,14 @@ static void add_counts(struct reading *in, const struct oprofile_file *file,
             __builtin_mul_overflow(entry->count, header->period, &values[counter->period]);
         if (file->callee.name) {
             struct profile_call call = {part,
-                                        .site = locate(profile, &code, entry->key >> 32, true)};
-            call.target = locate(profile, &callee, (uint32_t)entry->key, false);
+                                        .site = locate_arc_end(in, &code, entry->key >> 32, true)};
+            call.target = locate_arc_end(in, &callee, (uint32_t)entry->key, false);
             tally_call(&in->tally, call, values);
         } else {
             const struct profile_cost cost = {part, locate(profile, &code, entry->key, false)};
             tally_cost(&in->tally, cost, values);
+            if (has_raw_addresses(&code))
+                in->kernel_top = entry->key & ~(uint64_t)UINT32_MAX;
         }
     }
 }

@@ -62,7 +62,7 @@ static bool parse_image(struct oprofile_session *session, struct span text,
     if (span_take(&(struct span){text.at, text.end}, "{anon"))
         return parse_anonymous(session, text, image);
     /* A kernel callee of user code is filed under {root}. */
-    if (span_equals(text, "{root}/no-vmlinux"))
+    if (span_equals(text, "{root}/" OPROFILE_RAW_KERNEL))
         text.at += strlen("{root}/");
     else if (!span_take(&text, "{root}") && !span_take(&text, "{kern}/"))
         return false;

@@ -6,6 +6,9 @@
 #include "formats/oprofile/sample_file.h"
 #include "symbols/binary.h"
 
+/* The image of a kernel that was profiled without symbols. Its keys are addresses. */
+#define OPROFILE_RAW_KERNEL "no-vmlinux"
+
 enum { OPROFILE_ALL = -1 }; /* The run was not split by this field. */
 
 enum oprofile_field {
