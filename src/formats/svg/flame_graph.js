@@ -1,7 +1,7 @@
 // Zoom and search for the SVG flame graph. Names reach the page only as text content.
 "use strict";
 const MARGIN = 10, WIDTH = 1180, LETTER = 7.3;
-const frames = [...document.querySelectorAll(".frame")].map((group) => {
+const allFrames = [...document.querySelectorAll(".frame")].map((group) => {
   const [title, box, label] = group.children;
   const text = title.textContent;
   return {
@@ -16,7 +16,7 @@ const details = document.getElementById("details");
 const searchButton = document.getElementById("search");
 
 function zoom(chosen) {
-  for (const frame of frames) {
+  for (const frame of allFrames) {
     const middle = frame.start + frame.size / 2 - chosen.start;
     const inner = frame.y <= chosen.y && middle > 0 && middle < chosen.size;
     const centre = chosen.start + chosen.size / 2 - frame.start;
@@ -37,8 +37,8 @@ function zoom(chosen) {
 // Frames come depth first, so one that starts before `end` lies within a match already counted.
 function search(word) {
   let share = 0, end = 0;
-  for (const frame of frames) {
-    const found = Boolean(word) && frame !== frames[0] && frame.name.includes(word);
+  for (const frame of allFrames) {
+    const found = Boolean(word) && frame !== allFrames[0] && frame.name.includes(word);
     frame.group.classList.toggle("found", found);
     if (found && frame.start + frame.size / 2 > end) {
       share += frame.size;
@@ -48,14 +48,16 @@ function search(word) {
   searchButton.textContent = word ? `${(100 * share).toFixed(1)}% matched` : "Search";
 }
 
-for (const frame of frames) {
+for (const frame of allFrames) {
   frame.group.addEventListener("click", () => zoom(frame));
   frame.group.addEventListener("mouseenter", () => (details.textContent = frame.text));
 }
 searchButton.addEventListener("click", () => search(prompt("Find in function names:")));
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
-    zoom(frames[0]);
+    zoom(allFrames[0]);
     search("");
   }
 });
+// A deep graph is taller than the window, and its widest frames are at the bottom.
+window.scrollTo(0, allFrames[0].y);
