@@ -24,6 +24,13 @@ struct binary *__wrap_binary_open(const char *path, struct error *err)
     return NULL;
 }
 
+/* Likewise. The running kernel's symbols would be read again for every input. */
+struct binary *__wrap_binary_open_kallsyms(const char *path, struct error *err);
+struct binary *__wrap_binary_open_kallsyms(const char *path, struct error *err)
+{
+    return __wrap_binary_open(path, err);
+}
+
 struct read_options harness_options(const uint8_t *data, size_t size)
 {
     return (struct read_options){.exe = hash_bytes(data, size) % 4 == 0 ? FUZZ_PROGRAM : NULL};
