@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from named_program import Program, costs, stacks
-from profile_files import ALL_WORDS, pprof, pprof_cpu
+from profile_files import ALL_WORDS, message, pprof, pprof_cpu
 
 SVG = "{http://www.w3.org/2000/svg}"
 SAVED_AS = {
@@ -21,12 +21,12 @@ TEXT_TOTALS = {
     "whole.folded": {"samples": 50},
     "decimal.folded": {"millisamples": 2001750},
     "debug.pcsamples": {"hits": 20},
-    "go.heap": {"alloc_objects": 6412, "alloc_space": 4753866, "inuse_objects": 1152,
+    "go.heap": {"alloc_objects": 6404, "alloc_space": 4199941, "inuse_objects": 2177,
                 "inuse_space": 1575426},
     "tcmalloc.heap": {"objects": 3, "space": 4160},
     "mutex.contention": {"contentions": 15, "delay": 12250},
     "goroutine.counts": {"goroutine": 5},
-    "java.heap": {"inuse_objects": 9015, "inuse_space": 5248788},
+    "java.heap": {"inuse_objects": 9015, "inuse_space": 5248787},
     "java.contention": {"contentions": 200, "delay": 700},
     "dump.threads": {"thread": 3},
 }
@@ -91,13 +91,21 @@ def test_a_cpu_profile_of_any_machine_is_resolved(quern):
         assert quern.report("in")["totals"] == {"samples": 4, "cpu": 40000000}
 
 
-def test_pprof_keeps_inlining_lines_and_threads(quern):
+def test_pprof_keeps_lines_and_threads(quern):
     save(quern, pprof())
-    assert stacks(quern, "in") == {"main;outer": 5, "main;app+0x1234": 2}
+    assert stacks(quern, "in") == {"main;outer;inner": 5, "main;app+0x1234": 2}
     quern("convert", "in", "--to", "pprof", "-o", "again")
     for view in "function", "line", "object", "thread":
         assert quern.report("again", "--by", view) == quern.report("in", "--by", view)
     assert quern.report("again")["facts"] == {"k": "v"}
+
+
+def test_own_pprof_files_keep_inlined_code_in_its_function(quern):
+    save(quern, pprof() + message((6, b"Written by quern"), (13, 10)))
+    quern("convert", "in", "--to", "pprof", "-o", "again")
+    assert stacks(quern, "again") == {"main;outer": 5, "main;app+0x1234": 2}
+    assert quern.report("again", "--by", "inlined") == quern.report("in", "--by", "inlined")
+    assert "inner" in quern("report", "again", "--by", "inlined").stdout
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -147,7 +155,7 @@ def test_a_stack_at_the_limit_of_depth(quern):
     assert costs(quern.report("deep"), "inclusive") == {"f": 1, "g": 1}
 
 
-@pytest.mark.parametrize("data, message", [
+@pytest.mark.parametrize("data, cause", [
     ("a;b 1\na;c\n", "in:2: expected a count"),
     ("a;b 1\na;c -2\n", "in:2: a count cannot be negative"),
     ("a;b 1,5\n", "in:1: expected a count at the end of the line, not '1,5'"),
@@ -156,11 +164,11 @@ def test_a_stack_at_the_limit_of_depth(quern):
     ("goroutine profile: total 5\n4 @ 0x10\n", "in:2: the file is cut off"),
     ("heap profile: 1: 8 [1: 8] @ heap/2\n1: 8 [1:", "in:2: expected 4 whole numbers"),
     (pprof()[:-3], f"in: offset {len(pprof()) - 6}: the file is cut off"),
-    (pprof()[:30], "in: offset 22: the file is cut off"),
+    (pprof()[:30], "in: offset 29: the file is cut off"),
     (pprof(value=-1), "in: offset 6: a negative value"),
     (pprof(leaf=8), "in: offset 6: location 8 is not defined"),
     (pprof_cpu(ALL_WORDS[0], [(1, [1, 2, 3])])[:30], "in: offset 20: the file is cut off"),
     (pprof_cpu(ALL_WORDS[2], [(2**60, [1])]), "in: offset 40: a sample's time passes 64 bits"),
 ], ids=lambda value: value[6:40] if isinstance(value, str) else "binary")
-def test_bad_input_is_placed(quern, data, message):
-    assert message in quern("report", save(quern, data), status=2).stderr
+def test_bad_input_is_placed(quern, data, cause):
+    assert cause in quern("report", save(quern, data), status=2).stderr

@@ -89,7 +89,7 @@ def test_dot_keeps_names_as_text(quern):
              for node in graph["objects"]]
     assert texts == [["main", "self 1 (25.0%)", "inclusive 4 (100.0%)"],
                      [name, "self 3 (75.0%)", "inclusive 3 (75.0%)"]]
-    assert [edge["label"] for edge in graph["edges"]] == ["3 (75.0%)", "recursive"]
+    assert {edge["label"] for edge in graph["edges"]} == {"3 (75.0%)", "recursive"}
 
 
 def test_dot_accounts_for_what_it_leaves_out(quern):

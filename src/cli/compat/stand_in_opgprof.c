@@ -171,6 +171,8 @@ static bool choose_files(struct job *job, struct error *err)
         if (file->image.name != first->image.name)
             return error_set(err, "specify exactly one binary; both %s and %s match",
                              first->image.name, file->image.name);
+    }
+    vec_for_each (file, &job->session.files) {
         if (file->event != first->event ||
             file->fields[OPROFILE_COUNT] != first->fields[OPROFILE_COUNT])
             return error_set(err,

@@ -88,7 +88,7 @@ static enum recognition recognise(const struct input *input)
     const bool has_frames = memchr(line.at, ';', span_length(line));
     const struct span word = last_word(&line);
     const bool likely = has_frames
-                            ? !span_is_empty(line) && memchr("-0123456789", *word.at, 11)
+                            ? !span_is_empty(line) && strchr("-0123456789", *word.at)
                             : parse_count(word, &count) &&
                                   (lines.indented || (!span_is_empty(line) && line.end[-1] != ':'));
     return likely ? MAYBE_THIS_FORMAT : NOT_THIS_FORMAT;

@@ -89,7 +89,7 @@ static uint64_t function_id(struct pprof_encoder *encoder, struct function_key k
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.id = encoder->functions.count;
     function.name = string_id(encoder, row->name);
-    /* pprof rewrites a name that equals its symbol, and would cut parameters off it. */
+    /* This stays empty for a plain name: pprof cuts parameters off one that equals its symbol. */
     function.system_name = string_id(encoder, row->symbol);
     function.filename = string_id(encoder, encoder->profile->files.items[key.file].path);
     function.start_line = row->line;
@@ -170,6 +170,7 @@ struct pprof_encoder *pprof_encoder_new(const struct profile *profile, size_t de
     for (size_t object = 0; object < profile->objects.count; object++)
         if (object != program)
             put_mapping(encoder, object);
+    PUT_ONE(encoder, comment, string_id(encoder, PPROF_OWN_MARK));
     vec_for_each (fact, &profile->facts)
         pprof_encode_fact(encoder, fact->key, fact->value);
     return encoder;

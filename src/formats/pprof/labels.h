@@ -1,5 +1,8 @@
-/* labels.h - the sample labels in which pprof files keep who was running. */
+/* labels.h - the sample labels in which pprof files keep who was running, and the
+ * comment that marks a file as quern's. */
 #pragma once
+
+#define PPROF_OWN_MARK "Written by quern"
 
 #define PPROF_LABEL_PID "pid"
 #define PPROF_LABEL_TID "tid"

@@ -48,7 +48,7 @@ static void parse_mapping(struct resolving *in, struct span line)
         return;
     span_take(&line, ":");
     struct span word = span_word(&line);
-    if (span_length(word) == 4 && memchr("r-", word.at[0], 2) && memchr("w-", word.at[1], 2)) {
+    if (span_length(word) == 4 && strchr("r-", word.at[0]) && strchr("w-", word.at[1])) {
         if (word.at[2] != 'x')
             return;
         word = span_word(&line);

@@ -7,28 +7,15 @@
 #include <pprof.pb-c.h>
 
 #include "base/span.h"
+#include "formats/pprof/fields.h"
 #include "formats/pprof/labels.h"
 #include "formats/pprof/mapping.h"
 #include "formats/stacks.h"
 
-enum field_number {
-    FIELD_SAMPLE_TYPE = 1,
-    FIELD_SAMPLE,
-    FIELD_MAPPING,
-    FIELD_LOCATION,
-    FIELD_FUNCTION,
-    FIELD_STRING,
-    FIELD_COMMENT = 13,
-    FIELD_LAST_KNOWN = 15,
-};
-enum wire_type { WIRE_VARINT, WIRE_64_BITS, WIRE_BYTES, WIRE_32_BITS = 5 };
-enum { MAX_PART_SIZE = 16 << 20, MAX_COMMENTS = 64 };
+enum { MAX_PART_SIZE = 16 << 20, MAX_COMMENTS = 64, MAX_INLINED = 1000 };
 
-struct field {
-    size_t offset;
-    uint64_t number, value; /* For WIRE_BYTES the value is the length. */
-    enum wire_type type;
-    const uint8_t *bytes;
+struct frame_range {
+    size_t first, count;
 };
 
 /* Rows that the file refers to by an id of its own. */
@@ -55,68 +42,16 @@ struct reading {
     struct profile *profile;
     struct tally tally;
     struct images images;
-    struct field field;
+    struct pprof_field field;
     bool failed;
     size_t comments;
     VEC(const char *) strings;
     ID_TABLE(struct pprof_mapping) mapping;
     ID_TABLE(struct profile_function) function;
-    ID_TABLE(uint32_t) location;
+    ID_TABLE(struct frame_range) location;
+    VEC(uint32_t) frames; /* Locations of the profile, the outermost first. */
+    bool is_own;
 };
-
-static bool take_varint(const uint8_t **at, const uint8_t *end, uint64_t *value)
-{
-    *value = 0;
-    for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
-        *value |= (uint64_t)(**at & 0x7f) << shift;
-        if (*(*at)++ < 0x80)
-            return true;
-    }
-    return false;
-}
-
-/* Reads the field at `*offset` and moves past it. Returns what is wrong with it, or NULL. */
-static const char *take_field(const struct input *input, size_t *offset, struct field *field)
-{
-    const uint8_t *at = input->data + *offset, *end = input->data + input->size;
-    uint64_t key;
-    *field = (struct field){.offset = *offset};
-    if (!take_varint(&at, end, &key))
-        return "the file is cut off in a field";
-    field->number = key >> 3;
-    field->type = key & 7;
-    const bool sized = field->type == WIRE_BYTES;
-    uint64_t size = field->type == WIRE_64_BITS ? 8 : field->type == WIRE_32_BITS ? 4 : 0;
-    if (field->number == 0 ||
-        (!sized && (field->number <= FIELD_STRING || (size == 0 && field->type != WIRE_VARINT))))
-        return "not a field of a pprof profile";
-    if (size == 0 && !take_varint(&at, end, &field->value))
-        return "the file is cut off in a field";
-    size = sized ? field->value : size;
-    if (size > (size_t)(end - at))
-        return "the file is cut off in a field";
-    field->bytes = at;
-    *offset = (size_t)(at + size - input->data);
-    return NULL;
-}
-
-/* There is no signature. Text can pass for a few fields, but has no small numbers in it. */
-static enum recognition recognise(const struct input *input)
-{
-    size_t offset = 0, fields = 0;
-    struct field field;
-    bool has_numbers = false;
-    while (offset < input->size && !take_field(input, &offset, &field) &&
-           field.number <= FIELD_LAST_KNOWN) {
-        if (field.number == FIELD_STRING)
-            return field.value == 0 ? SURELY_THIS_FORMAT : NOT_THIS_FORMAT;
-        has_numbers |= field.number < FIELD_STRING && field.value > 0 && field.bytes[0] == 0x08;
-        fields++;
-        if (fields == 8 && !has_numbers)
-            break;
-    }
-    return has_numbers ? MAYBE_THIS_FORMAT : NOT_THIS_FORMAT;
-}
 
 static void fail(struct reading *in, const char *cause)
 {
@@ -186,20 +121,20 @@ static void add_function(struct reading *in, const void *message)
                                    .line = (uint32_t)function->start_line}});
 }
 
-/* Lines go from the innermost inlined function out to the real one. */
-static uint32_t locate_lines(struct reading *in, const Pprof__Location *source,
-                             struct pprof_place place)
+/* Lines go from the innermost inlined function out to the real one. In pprof each is a frame like
+ * any other, and so it is here, except in quern's own files, which come back as they were. */
+static void add_lines(struct reading *in, const Pprof__Location *source, struct pprof_place place)
 {
     struct profile_location location = {.address = source->address ? place.address : 0};
     for (size_t i = source->n_line; i-- > 0;) {
         const struct profile_function *found = FIND(in, function, source->line[i]->function_id);
         if (!found)
-            return 0;
+            return;
         struct profile_function row = *found;
         row.object = resolver_object(place.image.resolver);
         const uint32_t function = *row.symbol ? profile_function(in->profile, row)
                                               : resolve_symbol(in->profile, row.name, row);
-        if (i + 1 == source->n_line)
+        if (i + 1 == source->n_line || !in->is_own)
             location.function = function;
         else
             location.inlined =
@@ -207,8 +142,9 @@ static uint32_t locate_lines(struct reading *in, const Pprof__Location *source,
                                                                     location.file, location.line});
         location.file = row.file;
         location.line = (uint32_t)source->line[i]->line;
+        if (i == 0 || !in->is_own)
+            vec_push(&in->frames, profile_location(in->profile, location));
     }
-    return profile_location(in->profile, location);
 }
 
 static void add_location(struct reading *in, const void *message)
@@ -217,14 +153,31 @@ static void add_location(struct reading *in, const void *message)
     const Pprof__Location *location = message;
     const struct pprof_mapping *mapping =
         location->mapping_id ? FIND(in, mapping, location->mapping_id) : &nowhere;
-    if (!mapping)
+    if (location->n_line > MAX_INLINED)
+        fail(in, "a location has more than the limit of 1000 inlined frames");
+    if (!mapping || in->failed)
         return;
-    uint32_t id = 0;
+    const size_t first = in->frames.count;
     if (location->n_line > 0)
-        id = locate_lines(in, location, pprof_place(&in->images, mapping, location->address));
-    else if (location->address)
-        id = pprof_locate(&in->images, mapping, location->address);
-    vec_push(&in->location.rows, {location->id, id});
+        add_lines(in, location, pprof_place(&in->images, mapping, location->address));
+    else
+        vec_push(&in->frames,
+                 location->address ? pprof_locate(&in->images, mapping, location->address) : 0);
+    vec_push(&in->location.rows, {location->id, {first, in->frames.count - first}});
+}
+
+static uint32_t stack_of(struct reading *in, const Pprof__Sample *sample)
+{
+    uint32_t stack = 0;
+    for (size_t i = sample->n_location_id, depth = 0; !in->failed && i-- > 0;) {
+        const struct frame_range *range = FIND(in, location, sample->location_id[i]);
+        for (size_t frame = 0; range && frame < range->count; frame++, depth++)
+            stack = profile_stack(
+                in->profile, (struct profile_stack){stack, in->frames.items[range->first + frame]});
+        if (depth > STACKS_MAX_DEPTH)
+            fail(in, "a stack is deeper than the limit of 1000000 frames");
+    }
+    return stack;
 }
 
 static uint32_t part_of(struct reading *in, const Pprof__Sample *sample)
@@ -256,8 +209,6 @@ static void add_sample(struct reading *in, const void *message)
     const Pprof__Sample *sample = message;
     if (sample->n_value != in->profile->events.count)
         fail(in, "a sample does not have one value for each sample type");
-    if (sample->n_location_id > STACKS_MAX_DEPTH)
-        fail(in, "a stack is deeper than the limit of 1000000 frames");
     uint64_t values[PROFILE_MAX_EVENTS];
     for (size_t i = 0; !in->failed && i < sample->n_value; i++) {
         values[i] = (uint64_t)sample->value[i];
@@ -265,12 +216,7 @@ static void add_sample(struct reading *in, const void *message)
             fail(in, "a negative value, as in a difference of two profiles; compare those with "
                      "'quern diff'");
     }
-    uint32_t stack = 0;
-    for (size_t i = sample->n_location_id; !in->failed && i-- > 0;) {
-        const uint32_t *location = FIND(in, location, sample->location_id[i]);
-        if (location)
-            stack = profile_stack(in->profile, (struct profile_stack){stack, *location});
-    }
+    const uint32_t stack = stack_of(in, sample);
     if (!in->failed)
         stacks_tally(&in->tally,
                      (struct profile_sample){sample->n_label ? part_of(in, sample) : 0, stack},
@@ -281,7 +227,9 @@ static void add_sample(struct reading *in, const void *message)
 static void add_comment(struct reading *in, uint64_t index)
 {
     const char *text = string_at(in, index), *colon = strstr(text, ": ");
-    if (++in->comments > MAX_COMMENTS)
+    const bool is_mark = strcmp(text, PPROF_OWN_MARK) == 0;
+    in->is_own |= is_mark;
+    if (++in->comments > MAX_COMMENTS || is_mark)
         return;
     char *key =
         colon ? xstrndup(text, (size_t)(colon - text)) : xasprintf("comment %zu", in->comments);
@@ -297,7 +245,7 @@ static void add_comments(struct reading *in, const void *unused)
         add_comment(in, index);
     else if (in->field.type == WIRE_BYTES)
         for (const uint8_t *at = in->field.bytes, *end = at + index;
-             in->comments < MAX_COMMENTS && take_varint(&at, end, &index);)
+             in->comments < MAX_COMMENTS && pprof_take_varint(&at, end, &index);)
             add_comment(in, index);
 }
 
@@ -307,12 +255,12 @@ static const struct pass {
     void (*add)(struct reading *in, const void *message);
 } passes[] = {
     {FIELD_STRING, NULL, add_string},
+    {FIELD_COMMENT, NULL, add_comments},
     {FIELD_SAMPLE_TYPE, &pprof__value_type__descriptor, add_event},
     {FIELD_MAPPING, &pprof__mapping__descriptor, add_mapping},
     {FIELD_FUNCTION, &pprof__function__descriptor, add_function},
     {FIELD_LOCATION, &pprof__location__descriptor, add_location},
     {FIELD_SAMPLE, &pprof__sample__descriptor, add_sample},
-    {FIELD_COMMENT, NULL, add_comments},
 };
 
 static void add_message(struct reading *in, const struct pass *pass)
@@ -333,7 +281,7 @@ static void add_message(struct reading *in, const struct pass *pass)
 static void run_pass(struct reading *in, const struct pass *pass)
 {
     for (size_t offset = 0; !in->failed && offset < in->input->size;) {
-        const char *fault = take_field(in->input, &offset, &in->field);
+        const char *fault = pprof_take_field(in->input, &offset, &in->field);
         if (fault)
             fail(in, fault);
         else if (in->field.number == pass->number && pass->message)
@@ -356,6 +304,7 @@ static bool read_pprof(const struct input *input, const struct read_options *opt
     images_close(&in.images);
     tally_free(&in.tally);
     vec_free(&in.strings);
+    vec_free(&in.frames);
 #define FREE_TABLE(table) (vec_free(&in.table.rows), row_index_free(&in.table.index))
     FREE_TABLE(mapping);
     FREE_TABLE(function);
@@ -363,4 +312,4 @@ static bool read_pprof(const struct input *input, const struct read_options *opt
     return !in.failed;
 }
 
-const struct reader reader_pprof = {"pprof", recognise, read_pprof};
+const struct reader reader_pprof = {"pprof", pprof_recognise, read_pprof};

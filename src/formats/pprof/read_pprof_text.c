@@ -219,6 +219,20 @@ static bool parse_threads(struct reading *in, struct span line)
     return !in->lines.failed;
 }
 
+/* As in pprof's listings, a record that lacks a stack counts for nothing. */
+static void drop_stackless(struct reading *in)
+{
+    struct legacy_profile *legacy = &in->legacy;
+    size_t kept = 0;
+    vec_for_each (sample, &legacy->samples)
+        if (sample->depth > 0)
+            legacy->samples.items[kept++] = *sample;
+    if (kept < legacy->samples.count)
+        warning("%s: %zu of %zu records have no stack and are left out", in->lines.input->path,
+                legacy->samples.count - kept, legacy->samples.count);
+    legacy->samples.count = kept;
+}
+
 static void add_pair(struct profile *profile, const char *count, const char *amount,
                      const char *unit)
 {
@@ -270,6 +284,7 @@ static bool read_text(const struct input *input, const struct read_options *opti
                   : (in.form != HEAP || parse_heap_header(&in, line)) && parse_samples(&in) &&
                         (in.form != COUNTS || check_count(&in, line));
     if (ok) {
+        drop_stackless(&in);
         add_events(&in, profile);
         ok = legacy_finish(&in.legacy, &in.lines, options, profile, err);
     }

@@ -31,6 +31,8 @@ static void write_recorded(struct pprof_encoder *encoder, const struct profile *
 {
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
+        if (sample->stack == 0) /* pprof would not list a sample without frames. */
+            pprof_encode_location_frame(encoder, 0);
         for (uint32_t id = sample->stack; id; id = profile->stacks.items[id].parent)
             pprof_encode_location_frame(encoder, profile->stacks.items[id].location);
         pprof_encode_sample(encoder, sample->part,
