@@ -11,6 +11,8 @@
 #include "symbols/binary_private.h"
 #include "symbols/overlay.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 enum { LONGEST_LINE = 65536 };
 
 struct binary *binary_from_functions(const char *name, const struct binary_function *functions,
@@ -90,7 +92,7 @@ static bool read_listing(const char *path, void (*parse)(struct listing *, char 
         return error_errno(err, "%s", path);
     char *line = xcalloc(LONGEST_LINE, 1);
     while (fgets(line, LONGEST_LINE, stream))
-        parse(listing, line);
+        parse(listing, line + strspn(line, BYTE_ORDER_MARK));
     free(line);
     fclose(stream);
     return true;

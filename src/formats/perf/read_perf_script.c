@@ -242,11 +242,14 @@ static enum recognition recognise(const struct input *input)
     struct script_frame frame;
     if (!script_parse_header(line, &header))
         return NOT_THIS_FORMAT;
-    return header.has_time_and_event || is_side_band(line) ||
-                   script_parse_frame(header.rest, &frame) ||
-                   (lines_next(&lines, &line) && script_parse_frame(line, &frame))
-               ? SURELY_THIS_FORMAT
-               : MAYBE_THIS_FORMAT;
+    if (header.has_time_and_event || is_side_band(line) || script_parse_frame(header.rest, &frame))
+        return SURELY_THIS_FORMAT;
+    const bool has_stack = lines_next(&lines, &line) && script_parse_frame(line, &frame);
+    if (header.is_bare)
+        return has_stack && lines.indented && !script_parse_header(line, &header)
+                   ? SURELY_THIS_FORMAT
+                   : NOT_THIS_FORMAT;
+    return has_stack ? SURELY_THIS_FORMAT : MAYBE_THIS_FORMAT;
 }
 
 const struct reader reader_perf_script = {"perf script", recognise, read_perf_script};

@@ -43,7 +43,7 @@ static bool is_event(struct span word)
     return span_length(word) > 1 && word.end[-1] == ':' && !is_time(word);
 }
 
-/* Reads the fields that follow the command, and returns whether there was a time or an event. */
+/* Reads the fields that follow the command, and returns whether they are those of a sample. */
 static bool parse_fields(struct span rest, struct script_header *header)
 {
     struct span word = span_word(&rest);
@@ -70,7 +70,8 @@ static bool parse_fields(struct span rest, struct script_header *header)
         header->rest = rest;
     }
     header->has_time_and_event = has_time && is_event(word);
-    return has_time || (has_task && is_event(word));
+    header->is_bare = !has_time && span_is_empty(word);
+    return has_time || (has_task && (is_event(word) || header->is_bare));
 }
 
 bool script_parse_header(struct span line, struct script_header *header)
@@ -78,7 +79,8 @@ bool script_parse_header(struct span line, struct script_header *header)
     struct span rest = line;
     for (int words = 0; words <= MOST_COMMAND_WORDS && !span_is_empty(rest); words++) {
         *header = (struct script_header){.command = span_trim((struct span){line.at, rest.at})};
-        if (parse_fields(rest, header))
+        /* Of several bare numbers, only the last is surely no part of the command. */
+        if (parse_fields(rest, header) && !(header->is_bare && (header->has_period || !words)))
             return true;
         span_word(&rest);
     }

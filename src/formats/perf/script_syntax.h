@@ -14,6 +14,7 @@ struct script_header {
     uint64_t pid, tid, period; /* `pid` is `tid` if only one was printed. */
     bool has_period;
     bool has_time_and_event; /* Then it can hardly be anything else. */
+    bool is_bare;            /* Only a command and a task, which looks like a folded stack. */
 };
 
 struct script_frame {
