@@ -18,7 +18,9 @@ struct key {
 struct entry {
     struct key key;
     uint32_t activations; /* On the stack being visited. */
-    uint64_t last_chain;  /* Keeps a row from being in one chain twice. */
+    uint32_t host;        /* The real function that it was first met in. */
+    bool several_hosts, has_calls;
+    uint64_t last_chain; /* Keeps a row from being in one chain twice. */
 };
 
 /* The values of a row, in this order. */
@@ -34,6 +36,7 @@ struct builder {
     uint32_t *first_namesakes; /* Per region. */
     VEC(uint32_t) chain;
     uint64_t chain_serial;
+    uint32_t host; /* The real function of the chain's location. */
 };
 
 static uint64_t *values_of(const struct builder *builder, size_t row, enum column column)
@@ -50,12 +53,14 @@ static void extend_chain(struct builder *builder, struct key key, struct breakdo
         details.id = key.id;
         details.line = key.line;
         vec_push(&result->rows, details);
-        vec_push(&builder->entries, {.key = key});
+        vec_push(&builder->entries, {.key = key, .host = builder->host});
         vec_resize(&result->values, result->rows.count * COLUMNS * builder->width);
     }
-    if (builder->entries.items[row].last_chain != builder->chain_serial)
+    struct entry *entry = &builder->entries.items[row];
+    if (entry->last_chain != builder->chain_serial)
         vec_push(&builder->chain, row);
-    builder->entries.items[row].last_chain = builder->chain_serial;
+    entry->last_chain = builder->chain_serial;
+    entry->several_hosts |= entry->host != builder->host;
 }
 
 static void extend_with_id(struct builder *builder, uint32_t id)
@@ -107,6 +112,7 @@ static void make_chain(struct builder *builder, uint32_t part_id, uint32_t locat
     const struct profile_location *location = &profile->locations.items[location_id];
     builder->chain.count = 0;
     builder->chain_serial++;
+    builder->host = location->function;
     if (builder->kind == BY_REGION)
         chain_regions(builder, part->region);
     else if (builder->kind == BY_THREAD)
@@ -164,6 +170,7 @@ static void add_call(struct builder *builder, const struct callgraph *graph, siz
             continue;
         row->estimated |=
             by_container || graph->nodes[caller].recursive || graph->nodes[caller].estimated;
+        builder->entries.items[*id].has_calls = true;
         if (!is_inner)
             values_add(values_of(builder, *id, INCLUSIVE),
                        profile_row(profile, &profile->call_values, index), builder->width);
@@ -178,9 +185,12 @@ static void add_calls(struct builder *builder, const bool *parts)
     for (size_t i = 0; i < profile->calls.count; i++)
         if (profile->calls.items[i].site && part_is_chosen(parts, profile->calls.items[i].part))
             add_call(builder, graph, i);
-    for (size_t i = 0; builder->kind == BY_INLINED && i < builder->result->rows.count; i++) {
+    for (size_t i = 0; i < builder->result->rows.count; i++) {
         struct breakdown_row *row = &builder->result->rows.items[i];
-        if (row->inlined)
+        /* One copy of inlined code may call another. */
+        row->estimated |=
+            builder->entries.items[i].several_hosts && builder->entries.items[i].has_calls;
+        if (builder->kind != BY_INLINED || row->inlined)
             continue;
         row->estimated = graph->nodes[row->id].estimated;
         for (size_t event = 0; event < builder->width; event++)

@@ -172,6 +172,9 @@ static void finish_jump(struct body *body)
 
 static inline void move_here(struct body *body)
 {
+    const struct read_options *options = body->in->options;
+    if (body->here.function && options->skip_addresses && options->skip_lines)
+        return;
     if (!body->here.function) {
         body->home_object = body->object;
         body->home_file = body->function_file;
