@@ -57,7 +57,7 @@ def test_refuses_damaged_data(quern, tmp_path, content, cause):
 
 SCRIPT = """\
 # cmdline : perf record -g ./app
-#
+# nrcpus online : 4
 Web Content 2 10/11 [003] 5.000001:        100 cycles:u:
 \t            1234 _ZN2ns4leafEi+0x14 (/opt/my app (1)/app)
 \t            2000 operator() (int) const (/opt/my app (1)/app)

@@ -181,6 +181,10 @@ static void read_comment(struct profile *profile, struct span line)
 
 static bool read_line(struct script *in, struct span line)
 {
+    if (span_take(&line, "#")) {
+        read_comment(in->profile, line);
+        return true;
+    }
     struct script_header header;
     struct script_frame frame;
     const bool is_frame = script_parse_frame(line, &frame);
@@ -195,10 +199,6 @@ static bool read_line(struct script *in, struct span line)
     }
     if (is_frame)
         return add_frame(in, &frame);
-    if (span_take(&line, "#")) {
-        read_comment(in->profile, line);
-        return true;
-    }
     struct listed_frame *last = in->frames.count ? &in->frames.items[in->frames.count - 1] : NULL;
     if (last && script_parse_source(line, &last->file, &last->line)) {
         last->frame.inlined |= memmem(line.at, span_length(line), "(inlined)", 9) != NULL;
