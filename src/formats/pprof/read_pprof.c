@@ -12,7 +12,7 @@
 #include "formats/pprof/mapping.h"
 #include "formats/stacks.h"
 
-enum { MAX_PART_SIZE = 16 << 20, MAX_COMMENTS = 64, MAX_INLINED = 1000 };
+enum { MAX_PART_SIZE = 4 << 20, MAX_NAMES = 8000000, MAX_COMMENTS = 64, MAX_INLINED = 1000 };
 
 struct frame_range {
     size_t first, count;
@@ -266,7 +266,7 @@ static const struct pass {
 static void add_message(struct reading *in, const struct pass *pass)
 {
     if (in->field.value > MAX_PART_SIZE) {
-        fail(in, "a record is larger than the limit of 16 MiB");
+        fail(in, "a record is larger than the limit of 4 MiB");
         return;
     }
     ProtobufCMessage *message =
@@ -280,13 +280,17 @@ static void add_message(struct reading *in, const struct pass *pass)
 
 static void run_pass(struct reading *in, const struct pass *pass)
 {
-    for (size_t offset = 0; !in->failed && offset < in->input->size;) {
+    for (size_t offset = 0, count = 0; !in->failed && offset < in->input->size;) {
         const char *fault = pprof_take_field(in->input, &offset, &in->field);
         if (fault)
             fail(in, fault);
-        else if (in->field.number == pass->number && pass->message)
+        if (fault || in->field.number != pass->number)
+            continue;
+        if (++count > MAX_NAMES && pass->number != FIELD_SAMPLE)
+            fail(in, "more than the limit of 8000000 strings, mappings, functions or locations");
+        else if (pass->message)
             add_message(in, pass);
-        else if (in->field.number == pass->number)
+        else
             pass->add(in, NULL);
     }
 }

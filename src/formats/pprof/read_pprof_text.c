@@ -219,7 +219,7 @@ static bool parse_threads(struct reading *in, struct span line)
     return !in->lines.failed;
 }
 
-/* As in pprof's listings, a record that lacks a stack counts for nothing. */
+/* As in pprof's listings, a heap record that lacks a stack counts for nothing. */
 static void drop_stackless(struct reading *in)
 {
     struct legacy_profile *legacy = &in->legacy;
@@ -284,7 +284,8 @@ static bool read_text(const struct input *input, const struct read_options *opti
                   : (in.form != HEAP || parse_heap_header(&in, line)) && parse_samples(&in) &&
                         (in.form != COUNTS || check_count(&in, line));
     if (ok) {
-        drop_stackless(&in);
+        if (in.form == HEAP)
+            drop_stackless(&in);
         add_events(&in, profile);
         ok = legacy_finish(&in.legacy, &in.lines, options, profile, err);
     }
