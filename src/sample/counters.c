@@ -60,6 +60,8 @@ static void complete_attr(struct perf_event_attr *attr, const struct sample_sett
         attr->sample_stack_user = settings->stack_size;
         attr->exclude_callchain_user = 1;
     }
+    /* Recent kernels refuse their call chains to those who may not sample them. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->read_format = PERF_READ_LOST;
     attr->disabled = attr->inherit = attr->sample_id_all = attr->use_clockid = 1;
     attr->exclude_guest = attr->type == PERF_TYPE_HARDWARE || attr->precise_ip;
@@ -74,7 +76,7 @@ static void complete_attr(struct perf_event_attr *attr, const struct sample_sett
 static bool ask_for_less(struct counters *counters, struct perf_event_attr *attr, int cause)
 {
     if ((cause == EACCES || cause == EPERM) && !attr->exclude_kernel && !attr->exclude_user) {
-        attr->exclude_kernel = attr->exclude_hv = 1;
+        attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
         counters->kernel_refused = true;
     } else if (cause == EINVAL && attr->read_format) {
         attr->read_format = 0;

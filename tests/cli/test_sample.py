@@ -3,8 +3,10 @@
 import os
 import platform
 import re
+import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -139,6 +141,25 @@ def test_attaches_until_interrupted(quern, running, places):
         sampler.send_signal(signal.SIGINT)
         assert sampler.wait() == 0
     assert quern.report()["facts"]["command"] == f"{places} family 20"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_samples_user_code_without_privileges(quern, places):
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("needs the kernel's default setting")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for program in quern.path, places:
+            shutil.copy(program, folder)
+
+        def as_nobody(*words):
+            return subprocess.run(["./quern", "sample", *words], cwd=folder, user=65534,
+                                  capture_output=True, text=True).stderr
+
+        assert "user code only" in as_nobody("./places", "signal", "0.2")
+        assert share(folded(quern, f"{folder}/quern.prof"), "main", "spin") > 90
+        assert "sysctl kernel.perf_event_paranoid=1" in as_nobody("-e", "cpu-clock:k", "true")
+        assert "another user's process" in as_nobody("-p", str(os.getpid()))
 
 
 def test_passes_streams_and_status_through(quern):
