@@ -1,0 +1,137 @@
+/* trace.c - `quern trace`: calls and returns in order, rebuilt from recorded branches. */
+#include <signal.h>
+
+#include "base/span.h"
+#include "cli/command.h"
+#include "trace/import/import.h"
+
+enum { OUTPUT, FORMAT, DEPTH, OBJECT, INLINE, FROM, EXE, LOAD, CLOCK };
+
+static const struct command_option options[] = {
+    [OUTPUT] = {"output", 'o', "FILE",
+                "Write here. The default is standard output for text and perfetto, quern.bts for "
+                "BTS, and " DEFAULT_PROFILE " for a profile"},
+    [FORMAT] = {"format", 0, "FORMAT", "What to write; text by default",
+                "text|perfetto|bts|bts-extended|quern"},
+    [DEPTH] = {"depth", 0, "N", "Show only the outermost N levels of calls"},
+    [OBJECT] = {"object", 0, "GLOB", "Show only calls into matching objects; may be repeated"},
+    [INLINE] = {"inline", 0, NULL, "Show inlined functions as calls"},
+    [FROM] = {"from", 0, "FILE", "Read branches from a BTS file, perf.data or perf script text"},
+    [EXE] = {"exe", 0, "PROGRAM", "The program whose branches were recorded"},
+    [LOAD] = {"load", 0, "FILE[@ADDRESS]",
+              "A further object, and where it was loaded; may be repeated"},
+    [CLOCK] = {"clock", 0, "CLOCK", "What to count; instructions by default, if code is at hand",
+               "instructions|branches"},
+    {0},
+};
+
+/* What the options say, in the forms that the library takes. */
+struct request {
+    struct trace_options output;
+    VEC(const char *) objects;
+    VEC(struct import_load) loads;
+    struct string_pool paths;
+};
+
+static const char *default_output(const char *format)
+{
+    if (strcmp(format, "quern") == 0)
+        return DEFAULT_PROFILE;
+    return strncmp(format, "bts", 3) == 0 ? "quern.bts" : "-";
+}
+
+/* The options that do not depend on where the events come from. */
+static bool read_output_options(const struct arguments *arguments, struct request *request,
+                                struct error *err)
+{
+    const char *format = arguments_value(arguments, FORMAT);
+    const char *path = arguments_value(arguments, OUTPUT);
+    const char *depth = arguments_value(arguments, DEPTH);
+    uint64_t max_depth = 0;
+    if (depth && !arguments_number("depth", depth, 1, UINT32_MAX, &max_depth, err))
+        return false;
+    vec_for_each (given, &arguments->given)
+        if (given->option == OBJECT)
+            vec_push(&request->objects, given->value);
+    format = format ? format : "text";
+    request->output = (struct trace_options){
+        .format = format,
+        .path = path ? path : default_output(format),
+        .show_inlined = arguments_value(arguments, INLINE) != NULL,
+        .max_depth = max_depth,
+        .objects = request->objects.items,
+        .object_count = request->objects.count,
+    };
+    return true;
+}
+
+/* A path may hold an "@" itself, so only a number after the last one is an address. */
+static struct import_load parse_load(struct request *request, const char *value)
+{
+    struct import_load load = {.path = value};
+    const char *at = strrchr(value, '@');
+    struct span number = span_of(at ? at + 1 : "");
+    load.has_address = span_hex(&number, &load.address) && span_is_empty(number);
+    if (load.has_address)
+        load.path = string_pool_add(&request->paths, value, at - value);
+    return load;
+}
+
+static bool trace_from_file(const struct arguments *arguments, struct request *request,
+                            struct error *err)
+{
+    vec_for_each (given, &arguments->given)
+        if (given->option == LOAD)
+            vec_push(&request->loads, parse_load(request, given->value));
+    const char *clock = arguments_value(arguments, CLOCK);
+    if (clock && strcmp(clock, "branches") == 0)
+        request->output.clock = CLOCK_OF_BRANCHES;
+    const struct import_options import = {
+        .path = arguments_value(arguments, FROM),
+        .exe = arguments_value(arguments, EXE),
+        .loads = request->loads.items,
+        .load_count = request->loads.count,
+        .clock_chosen = clock != NULL,
+    };
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return trace_import(&import, &request->output, err);
+}
+
+static int run(const struct arguments *arguments)
+{
+    if (!arguments_value(arguments, FROM) || arguments->operand_count > 0)
+        return command_fail(EXIT_ERROR, "name one file of branches with --from FILE");
+    struct error err;
+    struct request request = {0};
+    const bool ok = read_output_options(arguments, &request, &err) &&
+                    trace_from_file(arguments, &request, &err);
+    vec_free(&request.objects);
+    vec_free(&request.loads);
+    string_pool_free(&request.paths);
+    return ok ? 0 : command_fail(EXIT_ERROR, "%s", err.text);
+}
+
+const struct command command_trace = {
+    .name = "trace",
+    .summary = "Show every call and return, in order",
+    .usage = "--from FILE [--exe PROGRAM] [OPTION...]",
+    .description =
+        "Rebuilds each thread's calls and returns from a record of its taken branches, and stamps "
+        "them with the number of instructions executed so far. Gaps, a start in mid-stack and "
+        "branches that fit no call are shown.\n\n"
+        "The file is recognised by its content: BTS records, with the load map beside them if "
+        "there is one; perf.data with BTS; or the output of perf script with --itrace=b or "
+        "-F brstack.",
+    .options = options,
+    .examples =
+        (const struct command_example[]){
+            {"quern trace --from app.bts --exe ./app", "Print the tree of calls"},
+            {"quern trace --from perf.data --format perfetto -o app.json",
+             "Make a timeline for Perfetto or speedscope"},
+            {"quern trace --from app.bts --exe ./app --format quern",
+             "Add the trace up into a profile"},
+            {0},
+        },
+    .run = run,
+};

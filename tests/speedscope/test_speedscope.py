@@ -1,0 +1,21 @@
+"""speedscope shows the calls that the timeline holds. Run by `make check-speedscope`."""
+
+import json
+import os
+import shutil
+import subprocess
+
+
+def test_speedscope_shows_the_same_calls(quern, root, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(root / "tests/cli")
+    from test_trace import build, pack, tree
+    tree(quern, pack(build(tmp_path)), "--format", "perfetto", "-o", "trace.json")
+    subprocess.run(["node", root / "tests/speedscope/export.js", shutil.which("chromium"),
+                    "trace.json", "shown.json"], cwd=tmp_path, check=True, timeout=120,
+                   env={**os.environ, "NODE_PATH": os.environ["SPEEDSCOPE"] + "/node_modules"})
+    shown = json.loads((tmp_path / "shown.json").read_text())
+    names = [frame["name"] for frame in shown["shared"]["frames"]]
+    [profile] = shown["profiles"]
+    stacks = [";".join(names[frame] for frame in stack) for stack in profile["samples"]]
+    assert [row for row in zip(stacks, profile["weights"]) if row[0] and row[1]] == [
+        ("run", 1), ("run;leaf", 2), ("run", 1), ("run;tail", 2), ("run;tail;leaf", 2), ("run", 1)]
