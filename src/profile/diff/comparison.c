@@ -1,0 +1,171 @@
+/* comparison.c - sets two profiles side by side. */
+#include "profile/diff/comparison.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "profile/breakdown.h"
+#include "profile/names.h"
+#include "profile/values.h"
+
+static const char *const side_names[] = {"old", "new"};
+
+/* The caller frees the result. */
+static char *event_list(const struct profile *profile)
+{
+    char *list = xstrdup(profile->events.count ? "" : "none");
+    vec_for_each (event, &profile->events) {
+        char *longer = xasprintf("%s%s%s", list, *list ? " " : "", event->name);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+static bool fail_with_events(const struct comparison *comparison, const char *problem,
+                             struct error *err)
+{
+    char *old = event_list(comparison->profiles[SIDE_OLD]);
+    char *new = event_list(comparison->profiles[SIDE_NEW]);
+    error_set(err, "%s (old: %s; new: %s)", problem, old, new);
+    free(old);
+    free(new);
+    return false;
+}
+
+static bool share_events(struct comparison *comparison, struct error *err)
+{
+    const struct profile *old = comparison->profiles[SIDE_OLD];
+    for (int i = 0; i < (int)old->events.count; i++) {
+        const char *name = old->events.items[i].name;
+        const int peer = profile_find_event(comparison->profiles[SIDE_NEW], name);
+        if (peer >= 0)
+            vec_push(&comparison->events, {.name = name, .index = {i, peer}});
+    }
+    return comparison->events.count ||
+           fail_with_events(comparison, "the profiles have no event in common", err);
+}
+
+static bool choose_parts(struct comparison *comparison, enum side side, const char *glob,
+                         struct error *err)
+{
+    const struct profile *profile = comparison->profiles[side];
+    if (!glob)
+        return true;
+    comparison->parts[side] = parts_of_regions_matching(profile, glob);
+    return memchr(comparison->parts[side], true, profile->parts.count) ||
+           error_set(err, "no region of the %s profile matches '%s'", side_names[side], glob);
+}
+
+static struct shared_region *region_named(struct comparison *comparison, struct row_index *index,
+                                          const char *full_name)
+{
+    char *plain = name_without_suffixes(full_name);
+    const char *name = string_pool_add(&comparison->strings, plain, strlen(plain));
+    free(plain);
+    const uint32_t row = vec_find(&comparison->regions, index, &name);
+    if (row != INTERN_MISSING)
+        return &comparison->regions.items[row];
+    vec_push(&comparison->regions, {.name = name});
+    return &comparison->regions.items[comparison->regions.count - 1];
+}
+
+static void add_totals(struct comparison *comparison, enum side side, struct row_index *index)
+{
+    const struct profile *profile = comparison->profiles[side];
+    struct breakdown *regions = breakdown_new(profile, comparison->parts[side], BY_REGION);
+    vec_for_each (event, &comparison->events)
+        event->total[side] = regions->totals[event->index[side]];
+    vec_for_each (row, &regions->rows) {
+        if (!row->id)
+            continue;
+        struct shared_region *region =
+            region_named(comparison, index, profile->regions.items[row->id].name);
+        region->present[side] = true;
+        for (size_t i = 0; i < comparison->events.count; i++)
+            values_add(&region->cost[i][side],
+                       &row->inclusive[comparison->events.items[i].index[side]], 1);
+    }
+    breakdown_free(regions);
+}
+
+struct comparison *comparison_new(const struct profile *old, const struct profile *new,
+                                  const char *region_glob, struct error *err)
+{
+    struct comparison *comparison = xcalloc(1, sizeof *comparison);
+    *comparison = (struct comparison){.profiles = {old, new}};
+    if (!share_events(comparison, err) || !choose_parts(comparison, SIDE_OLD, region_glob, err) ||
+        !choose_parts(comparison, SIDE_NEW, region_glob, err)) {
+        comparison_free(comparison);
+        return NULL;
+    }
+    comparison->match = profile_match(old, new);
+    struct row_index index = {0};
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        add_totals(comparison, side, &index);
+    row_index_free(&index);
+    return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    if (!comparison)
+        return;
+    free(comparison->parts[SIDE_OLD]);
+    free(comparison->parts[SIDE_NEW]);
+    profile_match_free(comparison->match);
+    vec_free(&comparison->events);
+    vec_free(&comparison->regions);
+    string_pool_free(&comparison->strings);
+    free(comparison);
+}
+
+const struct shared_event *comparison_event(const struct comparison *comparison, const char *name,
+                                            struct error *err)
+{
+    vec_for_each (event, &comparison->events)
+        if (!strcmp(event->name, name))
+            return event;
+    char *problem = xasprintf("the profiles do not share an event '%s'", name);
+    fail_with_events(comparison, problem, err);
+    free(problem);
+    return NULL;
+}
+
+bool comparison_is_fair(const struct comparison *comparison, struct error *err)
+{
+    static const struct {
+        const char *key, *meaning;
+        bool decisive;
+    } facts[] = {
+        {"rules", "counting rules", true},
+        {"cpu", "CPUs", true},
+        {"cpu_model", "host CPUs", true},
+        {"repeatable", "settings of --repeatable", false},
+    };
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
+        const char *old = profile_fact(comparison->profiles[SIDE_OLD], facts[i].key);
+        const char *new = profile_fact(comparison->profiles[SIDE_NEW], facts[i].key);
+        if (old && new &&strcmp(old, new) != 0) {
+            error_set(err, "they were made under different %s (old: %s; new: %s)", facts[i].meaning,
+                      old, new);
+            if (facts[i].decisive)
+                return false;
+            warning("the profiles may differ by chance: %s", err->text);
+        } else if (!old != !new &&facts[i].decisive) {
+            warning("the profiles may have been made under different %s: the %s one does not say",
+                    facts[i].meaning, side_names[old ? SIDE_NEW : SIDE_OLD]);
+        }
+    }
+    return true;
+}
+
+const struct profile_function *comparison_function(const struct comparison *comparison,
+                                                   uint32_t function,
+                                                   const struct profile **profile)
+{
+    const struct matched_function *matched = &comparison->match->functions.items[function];
+    const enum side side = matched->name[SIDE_NEW] ? SIDE_NEW : SIDE_OLD;
+    *profile = comparison->profiles[side];
+    return &(*profile)->functions.items[matched->function[side]];
+}

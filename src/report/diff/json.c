@@ -1,0 +1,167 @@
+/* json.c - a diff as JSON, with one function, region or check to a line. */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "report/diff/diff_report.h"
+
+static const char *const kind_names[] = {
+    [CHANGE_NONE] = "callees_changed",    [CHANGE_ADDED] = "added",
+    [CHANGE_REMOVED] = "removed",         [CHANGE_MORE_CALLS] = "more_calls",
+    [CHANGE_FEWER_CALLS] = "fewer_calls", [CHANGE_DEARER] = "dearer",
+    [CHANGE_CHEAPER] = "cheaper",         [CHANGE_NO_LONGER_INLINED] = "no_longer_inlined",
+    [CHANGE_NOW_INLINED] = "now_inlined",
+};
+
+static void put_text(FILE *out, const char *before, const char *key, const char *text)
+{
+    fprintf(out, "%s\"%s\": ", before, key);
+    if (text)
+        escape_json_to(out, text);
+    else
+        fputs("null", out);
+}
+
+static void put_pair(FILE *out, const char *before, const char *key,
+                     const uint64_t pair[SIDE_COUNT])
+{
+    fputs(before, out);
+    escape_json_to(out, key);
+    fprintf(out, ": {\"old\": %" PRIu64 ", \"new\": %" PRIu64 ", \"change\": %s%" PRIu64 "}",
+            pair[SIDE_OLD], pair[SIDE_NEW], pair[SIDE_NEW] < pair[SIDE_OLD] ? "-" : "",
+            size_of_change(pair));
+}
+
+static const char *name_of(const struct diff *diff, uint32_t function)
+{
+    return matched_name(&diff->comparison->match->functions.items[function]);
+}
+
+static void put_lines(FILE *out, const struct diff *diff, uint32_t function)
+{
+    line_changes changes = diff_lines(diff, function);
+    fputs(", \"lines\": [", out);
+    vec_for_each (change, &changes) {
+        const enum side side = change->line[SIDE_NEW] ? SIDE_NEW : SIDE_OLD;
+        put_text(out, change == changes.items ? "{" : ", {", "file",
+                 diff->comparison->profiles[side]->files.items[change->file[side]].path);
+        fprintf(out, ", \"old_line\": %" PRIu32 ", \"new_line\": %" PRIu32, change->line[SIDE_OLD],
+                change->line[SIDE_NEW]);
+        put_pair(out, ", ", "self", change->self);
+        put_pair(out, ", ", "called", change->called);
+        fputc('}', out);
+    }
+    fputc(']', out);
+    vec_free(&changes);
+}
+
+static void put_callers(FILE *out, const struct diff *diff, const struct diff_function *function)
+{
+    const char *before = "{";
+    fputs(", \"callers\": [", out);
+    for (size_t i = 0; i < function->caller_count; i++) {
+        const struct diff_arc *arc = &function->callers[i];
+        if (!size_of_change(arc->calls) && !size_of_change(arc->cost) &&
+            !size_of_change(arc->inlined))
+            continue;
+        put_text(out, before, "name", name_of(diff, arc->caller));
+        put_pair(out, ", ", "calls", arc->calls);
+        put_pair(out, ", ", "inclusive", arc->cost);
+        put_pair(out, ", ", "inlined", arc->inlined);
+        fputc('}', out);
+        before = ", {";
+    }
+    fputc(']', out);
+}
+
+static void put_function(FILE *out, const struct diff *diff, uint32_t id)
+{
+    const struct diff_function *function = &diff->functions[id];
+    const struct profile *profile;
+    const struct profile_function *row = comparison_function(diff->comparison, id, &profile);
+    put_text(out, "{", "name", name_of(diff, id));
+    put_text(out, ", ", "old_name", diff->comparison->match->functions.items[id].name[SIDE_OLD]);
+    put_text(out, ", ", "object", profile->objects.items[row->object].path);
+    put_text(out, ", ", "file", profile->files.items[row->file].path);
+    put_text(out, ", ", "kind", kind_names[function->kind]);
+    fprintf(out, ", \"caused\": %.0f", function->caused + 0.0); /* The sum is never -0. */
+    put_pair(out, ", ", "self", function->self);
+    put_pair(out, ", ", "calls", function->calls);
+    put_text(out, ", ", "caller",
+             function->main_caller ? name_of(diff, function->main_caller->caller) : NULL);
+    put_text(out, ", ", "callee",
+             function->main_callee ? name_of(diff, function->main_callee->callee) : NULL);
+    put_callers(out, diff, function);
+    put_lines(out, diff, id);
+    fputc('}', out);
+}
+
+static void put_checks(FILE *out, const struct gate *gate)
+{
+    static const char *const outcomes[] = {
+        [LIMIT_EXCEEDED] = "exceeded", [LIMIT_NO_BASELINE] = "no_baseline", [LIMIT_KEPT] = "kept"};
+    fputs(",\n  \"limits\": [", out);
+    vec_for_each (check, &gate->checks) {
+        put_text(out, check == gate->checks.items ? "\n    {" : ",\n    {", "outcome",
+                 outcomes[check->outcome]);
+        put_text(out, ", ", "scope", limit_scope_names[check->limit->scope]);
+        put_text(out, ", ", "name", check->name);
+        put_text(out, ", ", "event", check->limit->event);
+        put_text(out, ", ", "limit", check->limit->text);
+        put_text(out, ", ", "origin", check->limit->origin);
+        put_pair(out, ", ", "cost", check->cost);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+static void put_totals(FILE *out, const struct comparison *comparison)
+{
+    fputs(",\n  \"totals\": {", out);
+    vec_for_each (event, &comparison->events)
+        put_pair(out, event == comparison->events.items ? "" : ", ", event->name, event->total);
+    fputs("},\n  \"regions\": [", out);
+    vec_for_each (region, &comparison->regions) {
+        put_text(out, region == comparison->regions.items ? "\n    {" : ",\n    {", "name",
+                 region->name);
+        for (size_t i = 0; i < comparison->events.count; i++)
+            put_pair(out, i ? ", " : ", \"totals\": {", comparison->events.items[i].name,
+                     region->cost[i]);
+        fputs("}}", out);
+    }
+    fputc(']', out);
+}
+
+static void put_path(FILE *out, const struct diff *diff)
+{
+    fputs(",\n  \"path\": ", out);
+    vec_for_each (function, &diff->path) {
+        fputs(function == diff->path.items ? "{\"functions\": [" : ", ", out);
+        escape_json_to(out, name_of(diff, *function));
+    }
+    if (diff->path.count)
+        put_pair(out, "], ", "inclusive", diff->path_cost);
+    fputs(diff->path.count ? "}" : "null", out);
+}
+
+void diff_report_json(const struct diff_report *report)
+{
+    FILE *out = report->terminal.out;
+    const struct diff *diff = report->diff;
+    const double change = change_of(diff->total);
+    put_text(out, "{\n  \"version\": 1,\n  ", "event", diff->event->name);
+    put_text(out, ",\n  ", "verdict", change > 0 ? "rose" : change < 0 ? "fell" : "unchanged");
+    put_text(out, ",\n  ", "gate",
+             report->gate->exceeded       ? "failed"
+             : report->gate->limits.count ? "passed"
+                                          : NULL);
+    put_text(out, ",\n  ", "not_comparable", report->unfair);
+    put_totals(out, diff->comparison);
+    put_checks(out, report->gate);
+    put_path(out, diff);
+    fputs(",\n  \"functions\": [", out);
+    vec_for_each (id, &diff->ranked) {
+        fputs(id == diff->ranked.items ? "\n    " : ",\n    ", out);
+        put_function(out, diff, *id);
+    }
+    fputs("]\n}\n", out);
+}

@@ -1,0 +1,268 @@
+/* outline.c - a diff for a reader: the verdict, its causes, and then the detail. */
+#include "report/diff/outline.h"
+
+#include <stdarg.h>
+
+#include "report/diff/phrases.h"
+
+enum { DETAILED_FUNCTIONS = 3, DETAIL_ROWS = 3, PATH_ENDS = 6, NAME_WIDTH = 60 };
+
+struct outline {
+    const struct diff_report *report;
+    const struct diff_style *style;
+    const struct diff *diff;
+    const struct terminal *terminal;
+};
+
+static void say(const struct outline *outline, const char *format, ...) PRINTF_LIKE(2);
+static void say(const struct outline *outline, const char *format, ...)
+{
+    char sentence[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    outline->style->sentence(outline->terminal, sentence);
+}
+
+static const char *name_of(const struct outline *outline, uint32_t function)
+{
+    const char *name = matched_name(&outline->diff->comparison->match->functions.items[function]);
+    return *name ? name : "(unknown)";
+}
+
+static void add_columns(struct table *table, const struct table_column *columns)
+{
+    for (; columns->title; columns++)
+        table_add_column(table, *columns);
+}
+
+static void add_owned(struct table *table, enum ink ink, char *text)
+{
+    table_add(table, ink, text);
+    free(text);
+}
+
+static void finish_table(const struct outline *outline, struct table *table, const char *title,
+                         size_t left_out)
+{
+    if (!table->cells.count) {
+        vec_free(&table->columns);
+        return;
+    }
+    outline->style->heading(outline->terminal, title);
+    outline->style->table(table, outline->terminal);
+    if (left_out)
+        say(outline, "... and %s more; -n 0 shows all.", number_grouped(left_out).text);
+}
+
+static size_t beyond(const struct outline *outline, size_t count)
+{
+    return count - LESSER(count, outline->report->rows);
+}
+
+static const struct table_column cost_columns[] = {
+    {"Old", CELL_NUMBER, 0},
+    {"New", CELL_NUMBER, 0},
+    {"Change", CELL_NUMBER, 1},
+    {"%", CELL_NUMBER, 0},
+    {0},
+};
+
+static void add_costs(struct table *table, const uint64_t pair[SIDE_COUNT])
+{
+    table_add(table, INK_PLAIN, number_grouped(pair[SIDE_OLD]).text);
+    table_add(table, INK_PLAIN, number_grouped(pair[SIDE_NEW]).text);
+    table_add(table, INK_PLAIN, phrase_change(pair).text);
+    table_add(table, change_of(pair) > 0 ? INK_WARM : INK_PLAIN, phrase_percent(pair).text);
+}
+
+static void tell_verdict(const struct outline *outline)
+{
+    const struct diff *diff = outline->diff;
+    const struct gate *gate = outline->report->gate;
+    const char *lead = gate->exceeded ? "FAILED: " : gate->limits.count ? "Passed: " : "";
+    char *event = outline->style->quote(diff->event->name, NAME_WIDTH, false);
+    char *pair = phrase_pair(diff->total), *sentence;
+    const struct number_text percent = phrase_percent(diff->total);
+    if (size_of_change(diff->total))
+        sentence = xasprintf("%s%s %s %s: %s (%s)", lead, event,
+                             change_of(diff->total) > 0 ? "rose" : "fell",
+                             diff->total[SIDE_OLD] ? percent.text + 1 : "from nothing", pair,
+                             phrase_change(diff->total).text);
+    else
+        sentence =
+            xasprintf("%s%s in %s: %s", lead, diff->ranked.count ? "No net change" : "No change",
+                      event, number_grouped(diff->total[SIDE_NEW]).text);
+    outline->style->verdict(outline->terminal, gate->exceeded, sentence);
+    free(sentence);
+    free(pair);
+    free(event);
+    if (gate->exceeded)
+        say(outline, "Limits exceeded: %zu of %zu.", gate->exceeded, gate->checks.count);
+    if (outline->report->unfair) {
+        char *difference = outline->style->quote(outline->report->unfair, 1000, false);
+        say(outline, "The profiles are not comparable: %s", difference);
+        free(difference);
+    }
+}
+
+static void tell_functions(const struct outline *outline)
+{
+    static const struct table_column columns[] = {{"Caused", CELL_NUMBER, 0},
+                                                  {"Self", CELL_NUMBER, 0},
+                                                  {"Function", CELL_NAME, 0},
+                                                  {"Why", CELL_TEXT, 0},
+                                                  {0}};
+    const struct diff *diff = outline->diff;
+    struct table table = {0};
+    add_columns(&table, columns);
+    for (size_t i = 0; i < LESSER(diff->ranked.count, outline->report->rows); i++) {
+        const uint32_t id = diff->ranked.items[i];
+        const struct diff_function *function = &diff->functions[id];
+        table_add(&table, function->caused > 0 ? INK_WARM : INK_PLAIN,
+                  phrase_amount(function->caused).text);
+        table_add(&table, INK_PLAIN, phrase_change(function->self).text);
+        table_add(&table, INK_BOLD, name_of(outline, id));
+        add_owned(&table, INK_PLAIN, phrase_reason(diff, id, outline->style));
+    }
+    finish_table(outline, &table, "", beyond(outline, diff->ranked.count));
+}
+
+static void tell_checks(const struct outline *outline)
+{
+    static const char *const outcomes[] = {
+        [LIMIT_EXCEEDED] = "EXCEEDED", [LIMIT_NO_BASELINE] = "no baseline", [LIMIT_KEPT] = "kept"};
+    static const struct table_column columns[] = {
+        {"Outcome", CELL_TEXT, 0}, {"Scope", CELL_TEXT, 0},   {"Name", CELL_NAME, 0},
+        {"Event", CELL_NAME, 0},   {"Limit", CELL_NUMBER, 0}, {0}};
+    const struct gate *gate = outline->report->gate;
+    struct table table = {0};
+    add_columns(&table, columns);
+    add_columns(&table, cost_columns);
+    table_add_column(&table, (struct table_column){"Set by", CELL_PATH, 2});
+    for (size_t i = 0; i < LESSER(gate->checks.count, outline->report->rows); i++) {
+        const struct limit_check *check = &gate->checks.items[i];
+        table_add(&table, check->outcome == LIMIT_EXCEEDED ? INK_HOT : INK_PLAIN,
+                  outcomes[check->outcome]);
+        table_add(&table, INK_PLAIN, limit_scope_names[check->limit->scope]);
+        table_add(&table, INK_PLAIN, check->name);
+        table_add(&table, INK_PLAIN, check->limit->event);
+        table_add(&table, INK_PLAIN, check->limit->text);
+        add_costs(&table, check->cost);
+        table_add(&table, INK_DIM, check->limit->origin);
+    }
+    finish_table(outline, &table, "Limits", beyond(outline, gate->checks.count));
+}
+
+static void add_line(struct table *table, const struct outline *outline, uint32_t function,
+                     const struct line_change *change)
+{
+    const enum side side = change->line[SIDE_NEW] ? SIDE_NEW : SIDE_OLD;
+    const struct profile *profile = outline->diff->comparison->profiles[side];
+    table_add(table, INK_PLAIN, phrase_change(change->self).text);
+    table_add(table, INK_PLAIN,
+              size_of_change(change->called) ? phrase_change(change->called).text : "");
+    add_owned(table, INK_PLAIN,
+              xasprintf("%s:%u%s", basename(profile->files.items[change->file[side]].path),
+                        change->line[side], side == SIDE_OLD ? " (old)" : ""));
+    table_add(table, INK_PLAIN, name_of(outline, function));
+}
+
+static void tell_lines(const struct outline *outline)
+{
+    static const struct table_column columns[] = {{"Self", CELL_NUMBER, 0},
+                                                  {"In calls", CELL_NUMBER, 0},
+                                                  {"Line", CELL_PATH, 0},
+                                                  {"Function", CELL_NAME, 0},
+                                                  {0}};
+    const bool all = outline->report->rows == SIZE_MAX;
+    struct table table = {0};
+    add_columns(&table, columns);
+    for (size_t i = 0; i < outline->diff->ranked.count && (all || i < DETAILED_FUNCTIONS); i++) {
+        const uint32_t function = outline->diff->ranked.items[i];
+        line_changes changes = diff_lines(outline->diff, function);
+        for (size_t j = 0; j < changes.count && (all || j < DETAIL_ROWS); j++)
+            add_line(&table, outline, function, &changes.items[j]);
+        vec_free(&changes);
+    }
+    finish_table(outline, &table, "Lines", 0);
+}
+
+static void tell_path(const struct outline *outline)
+{
+    const struct diff *diff = outline->diff;
+    if (!diff->path.count || !diff->ranked.count)
+        return;
+    char *path = xstrdup("");
+    for (size_t i = 0; i < diff->path.count; i++) {
+        const bool skipping = i == PATH_ENDS && diff->path.count > 2 * PATH_ENDS;
+        if (skipping)
+            i = diff->path.count - PATH_ENDS;
+        char *name =
+            outline->style->quote(name_of(outline, diff->path.items[i]), NAME_WIDTH, false);
+        char *longer = xasprintf("%s%s%s", path, skipping ? " > ... > " : i ? " > " : "", name);
+        free(name);
+        free(path);
+        path = longer;
+    }
+    outline->style->heading(outline->terminal, change_of(diff->path_cost) > 0
+                                                   ? "The path that grew most"
+                                                   : "The path that shrank most");
+    say(outline, "%s (%s)", path, phrase_change(diff->path_cost).text);
+    free(path);
+}
+
+struct named_cost {
+    const char *name, *note;
+    const uint64_t *cost;
+};
+
+static int compare_changes(const void *first, const void *second)
+{
+    const struct named_cost *a = first, *b = second;
+    const int order = ORDER(size_of_change(b->cost), size_of_change(a->cost));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void tell_costs(const struct outline *outline, const char *title, const char *column,
+                       const struct named_cost *rows, size_t count)
+{
+    struct table table = {0};
+    table_add_column(&table, (struct table_column){column, CELL_NAME, 0});
+    add_columns(&table, cost_columns);
+    for (size_t i = 0; i < LESSER(count, outline->report->rows); i++) {
+        table_add(&table, INK_PLAIN, rows[i].name);
+        table_note(&table, rows[i].note);
+        add_costs(&table, rows[i].cost);
+    }
+    finish_table(outline, &table, title, beyond(outline, count));
+}
+
+static void tell_regions_and_events(const struct outline *outline)
+{
+    const struct comparison *comparison = outline->diff->comparison;
+    VEC(struct named_cost) rows = {0};
+    vec_for_each (region, &comparison->regions)
+        vec_push(&rows, {region->name, region->present[SIDE_NEW] ? NULL : "(gone)",
+                         region->cost[outline->diff->event - comparison->events.items]});
+    vec_sort(&rows, compare_changes);
+    tell_costs(outline, "Regions", "Region", rows.items, rows.count);
+    rows.count = 0;
+    vec_for_each (event, &comparison->events)
+        if (event != outline->diff->event && size_of_change(event->total))
+            vec_push(&rows, {event->name, NULL, event->total});
+    tell_costs(outline, "Other events that changed", "Event", rows.items, rows.count);
+    vec_free(&rows);
+}
+
+void diff_outline(const struct diff_report *report, const struct diff_style *style)
+{
+    const struct outline outline = {report, style, report->diff, &report->terminal};
+    tell_verdict(&outline);
+    tell_functions(&outline);
+    tell_checks(&outline);
+    tell_lines(&outline);
+    tell_path(&outline);
+    tell_regions_and_events(&outline);
+}

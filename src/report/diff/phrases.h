@@ -1,0 +1,15 @@
+/* phrases.h - changes put into words. The caller frees what is returned by pointer. */
+#pragma once
+
+#include "report/diff/outline.h"
+
+/* "+1,234", "-5" or "0". */
+struct number_text phrase_change(const uint64_t pair[SIDE_COUNT]);
+struct number_text phrase_amount(double amount);
+/* "+1.25%"; "new" for growth from 0. */
+struct number_text phrase_percent(const uint64_t pair[SIDE_COUNT]);
+/* "1,000 -> 1,234" */
+char *phrase_pair(const uint64_t pair[SIDE_COUNT]);
+
+/* Why a function's cost changed, for a cell of a table. */
+char *phrase_reason(const struct diff *diff, uint32_t function, const struct diff_style *style);

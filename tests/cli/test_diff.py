@@ -1,0 +1,133 @@
+"""`quern diff` and its gate, on small profiles whose every figure is known."""
+
+import json
+
+import pytest
+
+
+def callgrind(calls=10, leaf=100, root="/ci/1", shift=0, name="leaf", events="Ir"):
+    """main calls work once, and work calls a leaf that costs `leaf` per call."""
+    return f"""# callgrind format
+events: {events}
+fl={root}/app.c
+fn=main
+{3 + shift} 1000
+cfn=work
+calls=1 {10 + shift}
+{4 + shift} {calls * (leaf + 2)}
+fn=work
+{11 + shift} {calls * 2}
+cfn={name}
+calls={calls} {20 + shift}
+{11 + shift} {calls * leaf}
+fn={name}
+{20 + shift} {calls * 5}
+{21 + shift} {calls * (leaf - 5)}
+"""
+
+
+@pytest.fixture
+def diff(quern):
+    def run(new, *words, old=callgrind(), limits=None, status=0):
+        (quern.folder / "old").write_text(old)
+        (quern.folder / "new").write_text(new)
+        if limits is not None:
+            (quern.folder / "limits").write_bytes(limits.encode())
+            words += ("--limits", "limits")
+        return quern("diff", "old", "new", *words, status=status)
+
+    return run
+
+
+def test_more_calls_are_blamed_on_the_caller(diff):
+    assert diff(callgrind(calls=30)).stdout == """\
+Ir rose 100.99%: 2,020 -> 4,060 (+2,040)
+
+Caused    Self  Function  Why
++2,040     +40  work      makes more calls to leaf: 10 -> 30
+     0  +2,000  leaf      more calls: 10 -> 30, from work
+
+Lines
+  Self  In calls  Line      Function
+   +40    +2,000  app.c:11  work
++1,900            app.c:21  leaf
+  +100            app.c:20  leaf
+"""
+
+
+def test_a_dearer_line_is_found_in_a_moved_and_edited_checkout(diff):
+    found = json.loads(diff(callgrind(leaf=150, root="/home/x", shift=1), "--json").stdout)
+    assert found["totals"] == {"Ir": {"old": 2020, "new": 2520, "change": 500}}
+    (leaf,) = found["functions"]
+    assert (leaf["name"], leaf["kind"], leaf["caused"], leaf["caller"]) == (
+        "leaf", "dearer", 500, "work")
+    assert leaf["lines"] == [{"file": "/home/x/app.c", "old_line": 21, "new_line": 22,
+                              "self": {"old": 950, "new": 1450, "change": 500},
+                              "called": {"old": 0, "new": 0, "change": 0}}]
+
+
+@pytest.mark.parametrize("name", ["leaf.isra.0", "leaf.part.1.constprop.0", "leaf.llvm.8812",
+                                  "leaf::h0123456789abcdef", "leaf [clone .cold]", "renamed"])
+def test_a_new_name_is_no_change(diff, name):
+    assert diff(callgrind(name=name)).stdout == "No change in Ir: 2,020\n"
+
+
+def test_the_path_that_grew_is_named(diff):
+    old = "main;a;copy 100\nmain;b;copy 100\n"
+    found = diff("main;a;copy 100\nmain;b;copy 170\n", old=old)
+    assert "The path that grew most\nmain > b > copy (+70)\n" in found.stdout
+
+
+def test_markdown_keeps_names_as_text(diff):
+    name = "a|`b`<img src=x>@team\\|\x1b"
+    text = diff(callgrind(leaf=101, name=name), "--markdown", old=callgrind(name=name)).stdout
+    assert text.splitlines()[:5] == [
+        "### `Ir` rose 0.50%: 2,020 -> 2,030 (+10)",
+        "",
+        "| Caused | Self | Function | Why |",
+        "|--:|--:|:--|:--|",
+        r"| +10 | +10 | `` a\|`b`<img src=x>@team\x5c\|\x1b `` "
+        "| dearer per call: 100 -> 101, called by `work` |",
+    ]
+
+
+@pytest.mark.parametrize("percent, status", [("50", 0), ("50.0%", 0), ("49.999999", 1), ("0", 1),
+                                             ("-1", 2), ("nan", 2), ("1e3", 2), ("", 2)])
+def test_max_increase_is_exact(diff, percent, status):
+    done = diff(callgrind(leaf=201), f"--max-increase={percent}", status=status)
+    assert done.stdout.startswith(["Passed: ", "FAILED: ", ""][status])
+
+
+@pytest.mark.parametrize("limit, status", [
+    ("total Ir +100", 0), ("total Ir +99", 1), ("total Ir <=2,120", 0), ("total Ir <=2119", 1),
+    ("self leaf Ir 10%", 0), ("self l* Ir 9.9%", 1), ("self work Ir 0%", 0),
+    ("function work Ir 0%", 1), ("function work Ir <=1120", 0), ("function work Ir <=1119", 1),
+    ("\ufeff# why\r\n\r\n\ttotal  Ir\t+99  # too tight", 1),
+])
+def test_limits(diff, limit, status):
+    found = json.loads(diff(callgrind(leaf=110), "--json", limits=limit, status=status).stdout)
+    assert found["gate"] == ["passed", "failed"][status]
+    assert [check["outcome"] for check in found["limits"]] == [["kept", "exceeded"][status]]
+
+
+@pytest.mark.parametrize("line, message", [
+    ("function laef Ir 1%", "no function of the new profile matches 'laef'; did you mean 'leaf'?"),
+    ("region * Ir 1%", "no region of the new profile matches '*'"),
+    ("total Dr 1%", "the profiles do not share an event 'Dr' (old: Ir; new: Ir)"),
+    ("total Ir 5", "'5' is not a limit; write one like 1.5%, +5000 or <=900000"),
+    ("total Ir 1,5%", "'1,5%' is not a limit; write one like 1.5%, +5000 or <=900000"),
+    ("function leaf 1%", "expected 'function NAME EVENT LIMIT'"),
+    ("total leaf Ir 1%", "expected 'total EVENT LIMIT'"),
+    ("leaf Ir 1%", "expected total, region, function or self, not 'leaf'"),
+])
+def test_a_bad_limit_is_an_error_with_its_line(diff, line, message):
+    done = diff(callgrind(), limits=f"total Ir 1%\n\n{line}\n", status=2)
+    assert (done.stdout, done.stderr) == ("", f"quern: limits:3: {message}\n")
+
+
+def test_a_file_without_limits_is_an_error(diff):
+    assert "no limit" in diff(callgrind(), limits="# later\n", status=2).stderr
+
+
+def test_profiles_without_a_common_event_are_refused(diff):
+    assert "no event in common (old: Ir; new: Dr)" in diff(callgrind(events="Dr"), status=2).stderr
