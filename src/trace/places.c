@@ -165,14 +165,16 @@ void place_set_label(struct place *place, const char *text)
     place->label.text = string_pool_add(&place->object->places->labels, text, place->label.length);
 }
 
-static bool can_fall_through(const struct place *place)
+/* Some recorders leave out a branch to the very next instruction, as an unbound PLT stub takes. */
+static bool can_fall_through(const struct place *place, const struct place *end)
 {
-    const enum branch_kind kind = place->instruction.branch;
-    return place_has_code(place) && kind != BRANCH_JUMP && kind != BRANCH_RETURN &&
-           kind != BRANCH_SYSTEM_RETURN &&
-           /* Hardware leaves out a call of the very next instruction. */
-           (kind != BRANCH_CALL ||
-            place->instruction.target == place->address + place->instruction.length);
+    const struct instruction *instruction = &place->instruction;
+    const enum branch_kind kind = instruction->branch;
+    if (kind == BRANCH_JUMP && instruction->indirect)
+        return places_share_function(place, end);
+    if (kind == BRANCH_JUMP || kind == BRANCH_CALL)
+        return instruction->target == place->address + instruction->length;
+    return place_has_code(place) && kind != BRANCH_RETURN && kind != BRANCH_SYSTEM_RETURN;
 }
 
 uint32_t place_run_length(struct place *start, struct place *end)
@@ -182,7 +184,8 @@ uint32_t place_run_length(struct place *start, struct place *end)
     uint32_t length = 1;
     struct place *place = start;
     if (start->object == end->object)
-        for (; place->address < end->address && can_fall_through(place) && length < LONGEST_RUN;
+        for (;
+             place->address < end->address && can_fall_through(place, end) && length < LONGEST_RUN;
              length++)
             place = place_next(place);
     start->run_end = end;

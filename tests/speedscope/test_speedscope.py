@@ -16,6 +16,7 @@ def test_speedscope_shows_the_same_calls(quern, root, tmp_path, monkeypatch):
     shown = json.loads((tmp_path / "shown.json").read_text())
     names = [frame["name"] for frame in shown["shared"]["frames"]]
     [profile] = shown["profiles"]
-    stacks = [";".join(names[frame] for frame in stack) for stack in profile["samples"]]
-    assert [row for row in zip(stacks, profile["weights"]) if row[0] and row[1]] == [
-        ("run", 1), ("run;leaf", 2), ("run", 1), ("run;tail", 2), ("run;tail;leaf", 2), ("run", 1)]
+    start = profile["events"][0]["at"] - 1
+    assert " ".join(f"{e['type']}:{names[e['frame']]}:{e['at'] - start}"
+                    for e in profile["events"]) == (
+        "O:run:1 O:leaf:2 C:leaf:4 O:tail:5 O:leaf:7 C:leaf:9 C:tail:9 C:run:10")
