@@ -160,11 +160,9 @@ static void add_mapping(struct collector *collector, const struct perf_record *r
     char *own_id = build_id_text(mapping->build_id.at, mapping->build_id.left);
     const uint32_t module = modules_add(&collector->modules, record, *own_id ? own_id : build_id);
     free(own_id);
-    const uint32_t process =
-        tasks_process(&collector->tasks, is_kernel(record->misc) ? PERF_NO_TASK : record->pid);
     const uint64_t end = mapping->start + LESSER(mapping->size, UINT64_MAX - mapping->start);
-    task_process_map(&collector->tasks.processes.items[process],
-                     (struct code_mapping){mapping->start, end, mapping->offset, module});
+    tasks_map(&collector->tasks, is_kernel(record->misc) ? PERF_NO_TASK : record->pid,
+              (struct code_mapping){mapping->start, end, mapping->offset, module});
 }
 
 void collector_add(struct collector *collector, const struct perf_record *record,
@@ -183,6 +181,9 @@ void collector_add(struct collector *collector, const struct perf_record *record
         break;
     case PERF_RECORD_FORK:
         tasks_fork(&collector->tasks, record);
+        break;
+    case PERF_RECORD_EXIT:
+        tasks_exit(&collector->tasks, record);
         break;
     case PERF_RECORD_LOST:
         collector->lost += record->lost;

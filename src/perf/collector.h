@@ -50,6 +50,6 @@ void collector_add(struct collector *collector, const struct perf_record *record
                    const char *build_id);
 
 /* Adds the samples of one process ID, or of ALL_PROCESSES, with facts on lost and cut ones. Fails
- * if there are too many events. */
+ * if there are too many events or mappings. */
 bool collector_fill(struct collector *collector, uint32_t pid, struct profile *profile,
                     struct error *err);

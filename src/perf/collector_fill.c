@@ -130,6 +130,9 @@ static void add_samples(struct filling *filling, uint32_t pid, const struct samp
 bool collector_fill(struct collector *collector, uint32_t pid, struct profile *profile,
                     struct error *err)
 {
+    if (collector->tasks.too_many_mappings)
+        return error_set(err, "the processes have more than %d mappings of code at once",
+                         TASKS_MOST_MAPPINGS);
     struct sampled_event *sampled = xcalloc(collector->events->list.count, sizeof *sampled);
     if (!add_events(collector, profile, sampled)) {
         free(sampled);

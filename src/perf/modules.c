@@ -97,7 +97,8 @@ struct frame modules_locate(struct modules *modules, const struct task_process *
         if (module->kind == MODULE_VDSO)
             open_vdso(modules, module);
         else
-            module->binary = modules->source.open(modules->source.context, module, process->pid, mapping);
+            module->binary =
+                modules->source.open(modules->source.context, module, process->pid, mapping);
         module->is_go = module->binary && binary_find_section(module->binary, ".go.buildinfo");
         module->sought = true;
     }
@@ -127,18 +128,24 @@ static struct binary *open_kernel(struct modules *modules, const struct module *
     struct error ignored;
     if (!modules->source.live && !is_running_kernel(module->build_id))
         return NULL;
-    struct binary *kernel = binary_open_kallsyms("/proc/kallsyms", &ignored);
+    struct binary *kernel = binary_open_kallsyms(KALLSYMS, &ignored);
     if (!kernel || modules->source.live)
         return kernel;
     /* The same kernel lies elsewhere after each boot. */
     uint64_t now;
-    if (modules->kernel_anchor_address &&
-        kallsyms_find("/proc/kallsyms", modules->kernel_anchor, &now)) {
+    if (modules->kernel_anchor_address && kallsyms_find(KALLSYMS, modules->kernel_anchor, &now)) {
         modules->kernel_shift = now - modules->kernel_anchor_address;
         return kernel;
     }
     binary_close(kernel);
     return NULL;
+}
+
+void modules_adopt_kernel(struct modules *modules, struct binary *kernel)
+{
+    struct module *module = &modules->list.items[MODULE_KERNEL];
+    module->binary = kernel;
+    module->sought = module->owns_binary = true;
 }
 
 struct binary *modules_symbols(struct modules *modules, uint32_t number, uint64_t *shift)

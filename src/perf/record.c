@@ -170,6 +170,7 @@ static void read_other(struct cursor *body, const struct perf_event_attr *attr,
         record->name = cursor_string(body, body->left);
         break;
     case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
         record->pid = cursor_u32(body);
         record->parent.pid = cursor_u32(body);
         record->tid = cursor_u32(body);

@@ -78,7 +78,7 @@ struct perf_record {
         const char *name;            /* PERF_RECORD_COMM */
         struct {
             uint32_t pid, tid;
-        } parent;      /* PERF_RECORD_FORK */
+        } parent;      /* PERF_RECORD_FORK and _EXIT */
         uint64_t lost; /* PERF_RECORD_LOST and _LOST_SAMPLES */
     };
 };

@@ -35,6 +35,7 @@ static uint32_t add_process(struct tasks *tasks, struct task_process process)
 static uint32_t add_thread(struct tasks *tasks, struct task_thread thread)
 {
     vec_push(&tasks->threads, thread);
+    tasks->processes.items[thread.process].running_threads++;
     return *row_of(&tasks->tids, thread.tid) = tasks->threads.count - 1;
 }
 
@@ -49,8 +50,8 @@ uint32_t tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
     const uint32_t process = tasks_process(tasks, pid), row = *row_of(&tasks->tids, tid);
     if (row != INTERN_MISSING && tasks->threads.items[row].process == process)
         return row;
-    return add_thread(tasks,
-                      (struct task_thread){tid, process, tasks->processes.items[process].command});
+    return add_thread(
+        tasks, (struct task_thread){tid, process, tasks->processes.items[process].command, false});
 }
 
 void tasks_fork(struct tasks *tasks, const struct perf_record *fork)
@@ -62,25 +63,45 @@ void tasks_fork(struct tasks *tasks, const struct perf_record *fork)
     if (fork->pid != fork->parent.pid) {
         const struct task_process *parent = &tasks->processes.items[creator.process];
         struct task_process child = {.pid = fork->pid, .parent_pid = parent->pid};
-        if (!made_up) {
+        tasks->too_many_mappings |=
+            tasks->mapping_count + parent->mappings.count > TASKS_MOST_MAPPINGS;
+        if (!made_up && !tasks->too_many_mappings) {
             child.command = parent->command;
+            tasks->mapping_count += parent->mappings.count;
             vec_for_each (mapping, &parent->mappings)
                 vec_push(&child.mappings, *mapping);
         }
         add_process(tasks, child);
     }
-    add_thread(tasks,
-               (struct task_thread){fork->tid, tasks_process(tasks, fork->pid), creator.name});
+    add_thread(tasks, (struct task_thread){fork->tid, tasks_process(tasks, fork->pid), creator.name,
+                                           false});
+}
+
+static void drop_mappings(struct tasks *tasks, uint32_t process)
+{
+    tasks->mapping_count -= tasks->processes.items[process].mappings.count;
+    vec_free(&tasks->processes.items[process].mappings);
+}
+
+void tasks_exit(struct tasks *tasks, const struct perf_record *exit)
+{
+    const uint32_t row = tasks_thread(tasks, exit->pid, exit->tid);
+    struct task_thread *thread = &tasks->threads.items[row];
+    if (!thread->ended && --tasks->processes.items[thread->process].running_threads == 0)
+        drop_mappings(tasks, thread->process);
+    thread->ended = true;
 }
 
 void tasks_rename(struct tasks *tasks, const struct perf_record *comm)
 {
     const char *name = string_pool_add(&tasks->names, comm->name, strlen(comm->name));
     uint32_t process = tasks_process(tasks, comm->pid);
-    if (comm->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (comm->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        drop_mappings(tasks, process);
         process = add_process(
             tasks, (struct task_process){.pid = comm->pid,
                                          .parent_pid = tasks->processes.items[process].parent_pid});
+    }
     const uint32_t thread = tasks_thread(tasks, comm->pid, comm->tid);
     tasks->threads.items[thread].name = name;
     if (comm->pid == comm->tid)
@@ -94,11 +115,12 @@ void tasks_set_command(struct tasks *tasks, uint32_t pid, const char *command)
         string_pool_add(&tasks->names, command, strlen(command));
 }
 
-void task_process_map(struct task_process *process, struct code_mapping mapping)
+void tasks_map(struct tasks *tasks, uint32_t pid, struct code_mapping mapping)
 {
     if (mapping.start >= mapping.end)
         return;
-    __auto_type list = &process->mappings;
+    const uint32_t process = tasks_process(tasks, pid);
+    __auto_type list = &tasks->processes.items[process].mappings;
     size_t first = vec_up_to(list, mapping.start);
     first -= first && list->items[first - 1].end > mapping.start;
     const size_t after = vec_up_to(list, mapping.end - 1);
@@ -121,6 +143,7 @@ void task_process_map(struct task_process *process, struct code_mapping mapping)
     vec_reserve(list, list->count + count);
     memmove(list->items + first + count, list->items + after, following * sizeof mapping);
     memcpy(list->items + first, pieces, count * sizeof mapping);
+    tasks->mapping_count += count - (after - first);
     list->count = first + count + following;
 }
 

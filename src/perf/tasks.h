@@ -3,6 +3,8 @@
 
 #include "perf/record.h"
 
+enum { TASKS_MOST_MAPPINGS = 8000000 };
+
 struct code_mapping {
     uint64_t start, end, offset;
     uint32_t module; /* The caller's number for what is mapped. */
@@ -11,6 +13,7 @@ struct code_mapping {
 /* One program image: exec makes a new one. */
 struct task_process {
     uint32_t pid, parent_pid;
+    uint32_t running_threads;
     const char *command;
     VEC(struct code_mapping) mappings; /* Sorted, not overlapping. */
 };
@@ -18,6 +21,7 @@ struct task_process {
 struct task_thread {
     uint32_t tid, process;
     const char *name;
+    bool ended;
 };
 
 /* IDs are used again, so they lead to the latest row. */
@@ -36,6 +40,8 @@ struct tasks {
     VEC(struct task_thread) threads;
     struct task_ids pids, tids;
     struct string_pool names;
+    size_t mapping_count;   /* In all processes. */
+    bool too_many_mappings; /* A fork would have passed TASKS_MOST_MAPPINGS. */
 };
 
 void tasks_free(struct tasks *tasks);
@@ -45,9 +51,10 @@ uint32_t tasks_process(struct tasks *tasks, uint32_t pid);
 uint32_t tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
 
 void tasks_fork(struct tasks *tasks, const struct perf_record *fork);
+void tasks_exit(struct tasks *tasks, const struct perf_record *exit);
 void tasks_rename(struct tasks *tasks, const struct perf_record *comm);
 void tasks_set_command(struct tasks *tasks, uint32_t pid, const char *command);
 
 /* The new mapping replaces whatever it overlaps. */
-void task_process_map(struct task_process *process, struct code_mapping mapping);
+void tasks_map(struct tasks *tasks, uint32_t pid, struct code_mapping mapping);
 const struct code_mapping *task_process_find(const struct task_process *process, uint64_t address);

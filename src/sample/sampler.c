@@ -9,6 +9,7 @@
 
 #include "base/macros.h"
 #include "sample/running.h"
+#include "symbols/symbol_list.h"
 
 /* Short enough to open the files of a brief process before a build deletes them. */
 enum { LONGEST_WAIT_MS = 100 };
@@ -19,7 +20,35 @@ static struct binary *open_module(void *context, const struct module *module, ui
     struct sampler *sampler = context;
     struct binary *binary = running_open_binary(module, pid, mapping);
     vec_push(&sampler->binaries, binary);
+    size_t count;
+    if (binary) /* Now, while the program runs, rather than after it. */
+        binary_functions(binary, &count);
     return binary;
+}
+
+/* The kernel takes about 60 ms to list its symbols, which the user would otherwise wait for. */
+static void *read_kernel_symbols(void *unused)
+{
+    (void)unused;
+    struct error ignored;
+    return binary_open_kallsyms(KALLSYMS, &ignored);
+}
+
+static void start_reading_kernel(struct sampler *sampler)
+{
+    bool wanted = false;
+    vec_for_each (event, &sampler->events.list)
+        wanted |= !event->attr.exclude_kernel;
+    sampler->reading_kernel =
+        wanted && pthread_create(&sampler->kernel_reader, NULL, read_kernel_symbols, NULL) == 0;
+}
+
+static void finish_reading_kernel(struct sampler *sampler)
+{
+    void *kernel;
+    if (sampler->reading_kernel && pthread_join(sampler->kernel_reader, &kernel) == 0)
+        modules_adopt_kernel(&sampler->collector.modules, kernel);
+    sampler->reading_kernel = false;
 }
 
 bool sampler_start(struct sampler *sampler, pid_t pid, struct error *err)
@@ -107,6 +136,7 @@ static uint64_t now(void)
 void sampler_run(struct sampler *sampler, pid_t other, const volatile sig_atomic_t *interrupted)
 {
     const pid_t watched[] = {sampler->pid, other ? other : sampler->pid};
+    start_reading_kernel(sampler);
     VEC(struct pollfd) polled = {0};
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         vec_push(&polled, {.fd = (int)syscall(SYS_pidfd_open, watched[i], 0), .events = POLLIN});
@@ -131,6 +161,7 @@ void sampler_run(struct sampler *sampler, pid_t other, const volatile sig_atomic
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         close(polled.items[i].fd);
     vec_free(&polled);
+    finish_reading_kernel(sampler);
 }
 
 bool sampler_fill(struct sampler *sampler, uint32_t pid, struct profile *profile, struct error *err)

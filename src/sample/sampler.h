@@ -1,6 +1,7 @@
 /* sampler.h - samples a process, its threads and its children, and unwinds as samples arrive. */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 
 #include "perf/collector.h"
@@ -12,6 +13,8 @@ struct sampler {
     struct counters counters;
     struct collector collector;
     VEC(struct binary *) binaries;
+    pthread_t kernel_reader;
+    bool reading_kernel;
     pid_t pid;
     const char *command; /* For the first program image of `pid`, or NULL. */
 };

@@ -10,7 +10,9 @@ struct binary *binary_open_perf_map(const char *path, struct error *err);
 /* The same for /tmp/perf-PID.map. */
 struct binary *binary_open_perf_map_of(uint32_t pid, struct error *err);
 
-/* Reads the format of /proc/kallsyms. Fails if the kernel hides the addresses. */
+#define KALLSYMS "/proc/kallsyms"
+
+/* Reads the format of that file. Fails if the kernel hides the addresses. */
 struct binary *binary_open_kallsyms(const char *path, struct error *err);
 /* Finds any symbol in such a file, aliases and markers such as _text included. */
 bool kallsyms_find(const char *path, const char *name, uint64_t *address);
