@@ -1,9 +1,9 @@
 /* words.h - unsigned integers in the width and byte order of the machine that wrote a file. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
+
+#include "base/cursor.h"
 
 struct word_format {
     unsigned width; /* Of an address, in bytes. */
@@ -12,10 +12,7 @@ struct word_format {
 
 static inline uint64_t word_load(const uint8_t *bytes, unsigned width, bool big_endian)
 {
-    uint64_t value = 0;
-    for (unsigned i = 0; i < width; i++)
-        value = value << 8 | bytes[big_endian ? i : width - 1 - i];
-    return value;
+    return cursor_number(&(struct cursor){bytes, width, .big_endian = big_endian}, width);
 }
 
 /* Writes the low `width` bytes of `value`. */

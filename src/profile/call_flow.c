@@ -4,6 +4,7 @@
  * call from a function already placed, so the main way into each function is kept. */
 #include "profile/call_flow.h"
 
+#include "base/heap.h"
 #include "base/macros.h"
 
 struct weight {
@@ -33,30 +34,9 @@ static bool lighter(struct weight a, struct weight b)
     return a.cost != b.cost ? a.cost < b.cost : a.count < b.count;
 }
 
-static void heap_push(struct builder *builder, struct entry entry)
+static bool comes_later(struct entry a, struct entry b)
 {
-    vec_push(&builder->heap, entry);
-    struct entry *heap = builder->heap.items;
-    size_t at = builder->heap.count - 1;
-    for (; at > 0 && lighter(heap[(at - 1) / 2].weight, entry.weight); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = entry;
-}
-
-static uint32_t heap_pop(struct builder *builder)
-{
-    struct entry *heap = builder->heap.items;
-    const uint32_t heaviest = heap[0].function;
-    const size_t count = --builder->heap.count;
-    size_t at = 0;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && lighter(heap[child].weight, heap[child + 1].weight);
-        if (!lighter(heap[count].weight, heap[child].weight))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[count];
-    return heaviest;
+    return lighter(a.weight, b.weight);
 }
 
 /* Whether an arc comes from the root or from a function that is placed before its callee. */
@@ -75,7 +55,7 @@ static void offer(struct builder *builder, uint32_t id)
         if (leads_on(builder, arc) && lighter(heaviest, weight_of(builder, arc)))
             heaviest = weight_of(builder, arc);
     }
-    heap_push(builder, (struct entry){heaviest, id});
+    heap_push(&builder->heap, comes_later, {heaviest, id});
 }
 
 static void place(struct builder *builder, uint32_t id)
@@ -88,7 +68,7 @@ static void place(struct builder *builder, uint32_t id)
         const struct callgraph_arc *arc =
             &graph->arcs.items[graph->by_caller[node->first_callee + i]];
         if (graph->nodes[arc->callee].cycle == node->cycle)
-            heap_push(builder, (struct entry){weight_of(builder, arc), arc->callee});
+            heap_push(&builder->heap, comes_later, {weight_of(builder, arc), arc->callee});
     }
 }
 
@@ -101,7 +81,8 @@ static void place_all(struct builder *builder)
         if (cycle && i > 0 && graph->nodes[graph->callees_first.items[i - 1]].cycle == cycle)
             continue;
         while (builder->heap.count > 0) {
-            const uint32_t next = heap_pop(builder);
+            const uint32_t next = builder->heap.items[0].function;
+            heap_pop(&builder->heap, comes_later);
             if (!builder->ranks[next])
                 place(builder, next);
         }

@@ -1,6 +1,7 @@
 /* overlay.c - sweeps over ranges, keeping those that have started in a heap by rank. */
 #include "symbols/overlay.h"
 
+#include "base/heap.h"
 #include "base/macros.h"
 
 static int by_start(const void *a, const void *b)
@@ -8,26 +9,9 @@ static int by_start(const void *a, const void *b)
     return ORDER(((const struct layer *)a)->start, ((const struct layer *)b)->start);
 }
 
-static void heap_add(layer_list *heap, struct layer layer)
+static bool ranks_lower(struct layer a, struct layer b)
 {
-    size_t place = heap->count;
-    vec_push(heap, layer);
-    for (; place && heap->items[(place - 1) / 2].rank < layer.rank; place = (place - 1) / 2)
-        heap->items[place] = heap->items[(place - 1) / 2];
-    heap->items[place] = layer;
-}
-
-static void heap_remove_top(layer_list *heap)
-{
-    const struct layer last = heap->items[--heap->count];
-    size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < heap->count; place = child) {
-        child += child + 1 < heap->count && heap->items[child + 1].rank > heap->items[child].rank;
-        if (heap->items[child].rank <= last.rank)
-            break;
-        heap->items[place] = heap->items[child];
-    }
-    heap->items[place] = last;
+    return a.rank < b.rank;
 }
 
 static void add_piece(layer_list *pieces, struct layer piece)
@@ -49,7 +33,7 @@ void overlay_flatten(layer_list *layers)
         while (heap.count && reached < limit) {
             const struct layer top = heap.items[0];
             if (top.end <= reached) {
-                heap_remove_top(&heap);
+                heap_pop(&heap, ranks_lower);
                 continue;
             }
             add_piece(&pieces, (struct layer){reached, LESSER(top.end, limit), top.rank});
@@ -57,7 +41,7 @@ void overlay_flatten(layer_list *layers)
         }
         reached = limit;
         if (i < layers->count)
-            heap_add(&heap, layers->items[i]);
+            heap_push(&heap, ranks_lower, layers->items[i]);
     }
     vec_free(&heap);
     vec_free(layers);
