@@ -6,6 +6,8 @@ import profile_files as files
 
 STACK = [0x401126, 0x401136, 0x401025]
 USER_CONTEXT = (1 << 64) - 512
+MAGIC = int.from_bytes(b"PERFILE2", "little")
+AUX_INFO, AUX = 70, 71
 COMM, FORK, MMAP2, SAMPLE, LOST, ROUND, ATTRIBUTE, COMPRESSED = 3, 7, 10, 9, 2, 68, 64, 81
 
 
@@ -43,7 +45,7 @@ def perf_file(words, unwound):
                 words("I", 1) + perf_text(words, b"perf"),
                 words("II", 1, 112) + attribute + words("I", 1) + perf_text(words, b"cpu-clock")
                 + words("Q", 1)]
-    head = words("9Q4Q", 0x32454c4946524550, 104, 128, 112, 128, 240, len(data), 0, 0,
+    head = words("9Q4Q", MAGIC, 104, 128, 112, 128, 240, len(data), 0, 0,
                  1 << 2 | 1 << 11 | 1 << 12, 0, 0, 0)
     head += words("Q", 1) + attribute + words("QQ", 104, 8) + data
     offset = len(head) + 16 * len(features)
@@ -58,11 +60,27 @@ def perf_pipe(words, compressed):
     if compressed:  # A zstd frame with one stored block.
         frame = b"\x28\xb5\x2f\xfd\0\0" + (len(data) << 3 | 1).to_bytes(3, "little") + data
         data = words("IHH", COMPRESSED, 0, len(frame) + 8) + frame
-    return (words("QQ", 0x32454c4946524550, 16)
+    return (words("QQ", MAGIC, 16)
             + perf_record(words, ATTRIBUTE, perf_attribute(words, False) + words("Q", 1)) + data)
 
 
+def branch_files():
+    """BTS records of each size, bare and in perf's AUX area, and perf's branch stacks."""
+    words = files.Words()
+    branches = [(0x401025, 0x401136, 0), (0x40113a, 0x401126, 0), (0x401135, 0x40113f, 0)] * 2
+    records = b"".join(words("3Q", *branch) for branch in branches)
+    yield records
+    yield b"\xff" * 24 + records
+    yield b"".join(words("3I", *branch) for branch in branches)
+    yield (perf_pipe(words, False) + perf_record(words, AUX_INFO, words("II7Q", 2, 0, *range(7)))
+           + perf_record(words, AUX, words("3Q4I", len(records), 0, 1, 0, 7, 0, 0)) + records)
+    attribute = words("II4Q", 0, 112, 0, 1000, 0x803, 0).ljust(112, b"\0")
+    yield (words("QQ", MAGIC, 16) + perf_record(words, ATTRIBUTE, attribute + words("Q", 1))
+           + perf_record(words, SAMPLE, words("QIIQ", STACK[0], 7, 7, len(branches)) + records))
+
+
 def binary_seeds():
+    yield from branch_files()
     stacks = [(3, STACK), (1, STACK[:1] * 2)]
     for words in files.ALL_WORDS:
         yield files.gmon(words, [(0x401000, 0x401180, [0, 3, 9] * 8)], [(0x401020, 0x401126, 4)],
