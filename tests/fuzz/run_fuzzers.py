@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import os
 import re
 import shutil
 import subprocess
@@ -21,8 +22,9 @@ def gather_seeds(pool, quern):
     shutil.copytree(SEEDS, pool, dirs_exist_ok=True)
     for index, data in enumerate(binary_seeds()):
         (pool / f"built-{index}").write_bytes(data)
+    (pool / "gmon").write_bytes(next(seed for seed in binary_seeds() if seed.startswith(b"gmon")))
     (pool / "inlined").write_bytes(files.pprof())
-    for source in [pool / "inlined", pool / "built-0", *SEEDS.glob("*.callgrind")]:
+    for source in [pool / "inlined", pool / "gmon", *SEEDS.glob("*.callgrind")]:
         for form in "quern", "callgrind", "cachegrind", "pprof":
             command = [quern, "convert", source, "--to", form, "-o", "-"]
             data = subprocess.run(command, capture_output=True, check=True).stdout
@@ -37,12 +39,15 @@ def fuzz(target, build, seconds):
     command = [build / "fuzzers" / target, corpus, build / "seeds", *LIMITS, "-print_final_stats=1",
                f"-max_total_time={seconds}", f"-artifact_prefix={build}/{target}-"]
     with log.open("w") as output:
-        clean = subprocess.run(command, stdout=output, stderr=output).returncode == 0
+        fuzzer = subprocess.Popen(command, stdout=output, stderr=output)
+    _, fuzzer.returncode, usage = os.wait4(fuzzer.pid, 0)
+    clean = fuzzer.returncode == 0
     text = log.read_text(errors="replace")
     runs = re.findall(r"number_of_executed_units: (\d+)", text) or ["0"]
     edges = re.findall(r" cov: (\d+)", text) or ["0"]
     verdict = "clean" if clean else f"FAILED, see {log}"
-    print(f"{target:16}{int(runs[-1]):12,} runs{edges[-1]:>7} edges  {verdict}", flush=True)
+    print(f"{target:16}{usage.ru_utime + usage.ru_stime:6.0f} s of CPU{int(runs[-1]):12,} runs"
+          f"{edges[-1]:>7} edges  {verdict}", flush=True)
     return clean
 
 
