@@ -1,0 +1,291 @@
+/* blocks.c - finds where a block ends, copies it, and rewrites its last instruction. */
+#include "engine/jit/blocks.h"
+
+#include "engine/jit/calls.h"
+#include "engine/jit/heat.h"
+#include "engine/jit/indirect.h"
+#include "engine/jit/liveness.h"
+#include "engine/x86/relocate.h"
+
+enum { LARGEST_FRAME = 1 << 20 };
+
+struct block {
+    struct insn insns[MAX_BLOCK_INSTRUCTIONS];
+    unsigned count;
+    struct place after;
+    int16_t last_depth; /* Before the last instruction. */
+    bool moves_stack;    /* The last instruction may end activations or switch stacks. */
+    int64_t rsp; /* From an arbitrary origin, as are the stack addresses stored to. */
+    int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
+    unsigned stores;
+};
+
+static bool is_copied(const struct insn *insn)
+{
+    const enum insn_kind kind = insn->form.kind;
+    return kind < INSN_TRAP || (kind >= INSN_CPUID && !os_intercepts(kind));
+}
+
+bool insn_runs_with(const struct insn *insn, bool guest_vector)
+{
+    const enum insn_kind kind = insn->form.kind;
+    if (guest_vector)
+        return kind < INSN_CALL || is_copied(insn);
+    return insn->form.vector == VECTOR_UNUSED || insn->form.vector == VECTOR_ZERO_UPPER;
+}
+
+static void track_stack(struct block *block, const struct insn *insn)
+{
+    struct place *place = &block->after;
+    if (insn->form.stores_at_rsp && insn->form.kind == INSN_PLAIN) {
+        const int64_t offset = insn->form.stack == STACK_ADJUST ? insn->stack_delta : insn->displacement;
+        block->stored_at[block->stores++] = block->rsp + offset;
+    }
+    if (insn->form.stack == STACK_ADJUST)
+        block->rsp += insn->stack_delta;
+    else if (insn->form.stack > STACK_SET_FRAME)
+        block->stores = 0;
+    block->last_depth = place->depth;
+    place_follow_stack(place, insn);
+    block->moves_stack = insn->form.stack > STACK_LOWER ||
+                         (insn->form.stack && place->depth < 0 && place->depth != DEPTH_UNKNOWN);
+}
+
+static void read_block(struct block *block, const struct cursor *cursor, const struct insn *first,
+                       const struct code_span *span)
+{
+    block->insns[0] = *first;
+    block->count = 0;
+    block->after = cursor->place;
+    block->moves_stack = false;
+    block->stores = 0;
+    for (;;) {
+        const struct insn *insn = &block->insns[block->count++];
+        track_stack(block, insn);
+        block->after.pc = insn_end(insn);
+        /* In changing code, a store may rewrite the very next instruction. */
+        if (!is_copied(insn) || block->moves_stack || block->count == MAX_BLOCK_INSTRUCTIONS ||
+            block->after.pc >= span->end ||
+            (span->changing && insn->form.stores && insn->form.may_fault))
+            return;
+        struct insn *next = &block->insns[block->count];
+        if (insn_decode(next, block->after.pc, span->limit) != DECODED ||
+            !insn_runs_with(next, cursor->place.guest_vector))
+            return;
+    }
+}
+
+/* Compares the block's bytes with those that were translated. Unlike write protection, this sees
+ * writes through another mapping and never makes a system call fail. */
+static void emit_byte_check(struct cursor *cursor, const struct block *block, size_t size)
+{
+    struct emitter *out = cursor->out;
+    uint8_t bytes[MAX_BLOCK_INSTRUCTIONS * MAX_INSN_LENGTH + 8] = {0};
+    const guest_addr start = cursor->place.pc;
+    for (const struct insn *insn = block->insns; insn < block->insns + block->count; insn++)
+        memcpy(bytes + (insn->address - start), insn->bytes, insn->form.length);
+
+    const uint32_t link = cursor_link(cursor, LINK_STALE);
+    const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
+    link_at(link)->detail = cache.nodes.count;
+    const bool reaches = emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
+    const size_t unit = size >= 4 ? 4 : 1;
+    emit_save_flags(cursor, live);
+    if (!reaches) {
+        emit_spill(cursor, R11);
+        emit_load_value(out, R11, start);
+    }
+    link_at(link)->r11_spilled = !reaches;
+    for (size_t next = 0; next < size; next += unit) {
+        const size_t at = LESSER(next, size - unit);
+        int32_t expected;
+        memcpy(&expected, bytes + at, sizeof expected);
+        emit_arithmetic(out, ALU_CMP, unit, reaches ? near((void *)(start + at)) : based(R11, (int)at),
+                        unit == 1 ? (int8_t)expected : expected);
+        emit_branch(out, IF_NOT_EQUAL, link_stub(link));
+    }
+    if (!reaches)
+        emit_unspill(cursor, R11);
+    emit_restore_flags(cursor, live);
+}
+
+static enum reg emit_copy(struct cursor *cursor, const struct insn *insn, bool *marked_wide)
+{
+    const struct relocation_slots slots = {jit.anchor->spills, &jit.anchor->gs_base};
+    const enum vector_use vector = insn->form.vector;
+    if (vector == VECTOR_WIDE && !*marked_wide)
+        emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = true);
+    const enum reg borrowed = emit_relocated(cursor->out, insn, &slots);
+    if (vector == VECTOR_ZERO_UPPER || vector == VECTOR_ZERO_ALL)
+        emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = false);
+    return borrowed;
+}
+
+/* Copies all but a last instruction that needs rewriting, and makes the block's node. */
+static void emit_body(struct cursor *cursor, const struct block *block,
+                      const struct code_span *span)
+{
+    const struct insn *last = &block->insns[block->count - 1];
+    const cache_addr start = cursor->out->at;
+    const struct node node = {
+        .place = cursor->place,
+        .parent = cursor->path,
+        .host = jit_offset(start),
+        .first_instruction = cache.instructions.count,
+        .size = block->after.pc - cursor->place.pc,
+        .instructions = block->count,
+        .hot = cursor->hot,
+        .jumped = cursor->jumped,
+        .ends_in_call = last->form.kind == INSN_CALL || last->form.kind == INSN_CALL_INDIRECT,
+        .falls_in = cursor->blocks > 0,
+    };
+    if (span->changing)
+        emit_byte_check(cursor, block, node.size);
+    bool marked_wide = false;
+    for (const struct insn *insn = block->insns; insn <= last; insn++) {
+        const uint16_t host = insn == block->insns ? 0 : cursor->out->at - start;
+        if (insn == last && block->moves_stack)
+            emit_op(cursor->out, OP_STORE, RSP, THREAD(rsp_before));
+        const enum reg borrowed = is_copied(insn) || insn->form.kind == INSN_TRAP
+                                      ? emit_copy(cursor, insn, &marked_wide)
+                                      : indirect_borrowed_register(insn);
+        table_add(&cache.instructions, {host, insn->form.length, borrowed});
+    }
+    cursor->path = cache_add_node(
+        node, (struct log_node){
+                  .module = span->module,
+                  .inner = context_is_inner(cursor->place.context, span->start),
+                  .conditional = last->form.kind == INSN_BRANCH || last->form.kind == INSN_LOOP,
+              });
+    if (!cursor->first)
+        cursor->first = cursor->path;
+    cursor->place = block->after;
+    cursor->jumped = false;
+    cursor->blocks++;
+}
+
+/* After rsp has moved in an unusual way. A frame that grows or shrinks goes on without the engine:
+ *
+ *     mov r11, [top];  mov r11, [r11 + slot];  sub r11, rsp;  cmp r11, LARGEST_FRAME;  ja engine */
+static bool end_in_stack_move(struct cursor *cursor, const struct insn *insn, int16_t depth_before)
+{
+    struct emitter *out = cursor->out;
+    const bool switches = insn->form.stack == STACK_LOAD ||
+                          (insn->form.stack == STACK_FROM_REG && leads_to_transfer(cursor->place.pc));
+    const bool resizes = insn->form.stack != STACK_FROM_REG || cursor->place.frame != DEPTH_UNKNOWN;
+    function_at(context_at(cursor->place.context)->function)->irregular = true;
+    const uint32_t link = cursor_link(cursor, LINK_STACK);
+    link_at(link)->detail = switches;
+    link_at(link)->place.depth = depth_before;
+    if (switches || !resizes || inlined_edge(cursor->place.context)) {
+        link_emit_exit(out, link);
+        return false;
+    }
+    const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
+    emit_save_flags(cursor, live);
+    emit_spill(cursor, R11);
+    emit_op(out, OP_LOAD, R11, per_thread(&jit.anchor->shared->top));
+    emit_op(out, OP_LOAD, R11, based(R11, offsetof(struct shadow_frame, slot)));
+    emit_op(out, OP_SUB, RSP, in_reg(R11));
+    emit_arithmetic(out, ALU_CMP, 8, in_reg(R11), LARGEST_FRAME);
+    emit_unspill(cursor, R11);
+    link_emit(out, IF_ABOVE, link);
+    emit_restore_flags(cursor, live);
+    cursor->place.depth = DEPTH_UNKNOWN;
+    return true;
+}
+
+static uint32_t taken_link(const struct cursor *cursor, guest_addr target)
+{
+    const uint32_t link = cursor_link(cursor, LINK_BRANCH);
+    link_at(link)->place.pc = target;
+    link_at(link)->jumped = true;
+    return link;
+}
+
+static bool end_in_branch(struct cursor *cursor, const struct insn *insn)
+{
+    if (cursor->hot && heat_of_site(cursor->place.pc)->best_target == insn->target) {
+        link_emit(cursor->out, insn->form.condition ^ 1, cursor_link(cursor, LINK_FLOW));
+        return translate_jump(cursor, insn->target, false);
+    }
+    link_emit(cursor->out, insn->form.condition, taken_link(cursor, insn->target));
+    return true;
+}
+
+static bool end_in_loop(struct cursor *cursor, const struct insn *insn)
+{
+    const cache_addr taken = emit_loop_skip(cursor->out, insn);
+    const cache_addr not_taken = emit_skip(cursor->out, ALWAYS);
+    emit_skip_end(cursor->out, taken);
+    link_emit(cursor->out, ALWAYS, taken_link(cursor, insn->target));
+    emit_skip_end(cursor->out, not_taken);
+    return true;
+}
+
+static bool end_in_assist(struct cursor *cursor, const struct insn *insn)
+{
+    const struct insn_form *form = &insn->form;
+    const uint32_t link = cursor_link(cursor, LINK_ASSIST);
+    link_at(link)->assist = (struct assist){form->kind, form->reg, form->operand_size, form->length};
+    link_emit_exit(cursor->out, link);
+    link_at(link)->destination = jit_offset(cursor->out->at);
+    cursor->path = 0;
+    return true;
+}
+
+/* The fast return changes the flags before it knows that it goes where the call expects. One that
+ * is visibly something else is left to the engine. */
+static bool end_in_return(struct cursor *cursor, const struct block *block, const struct insn *insn)
+{
+    const int16_t depth = cursor->place.depth;
+    bool usual = !insn->immediate && (depth == 0 || depth == DEPTH_UNKNOWN);
+    for (unsigned i = 0; i < block->stores; i++)
+        usual &= block->stored_at[i] != block->rsp;
+    if (usual)
+        return translate_return(cursor);
+    function_at(context_at(cursor->place.context)->function)->irregular = true;
+    const uint32_t link = cursor_link(cursor, LINK_RETURN);
+    link_at(link)->detail = (uint16_t)insn->immediate;
+    link_emit_exit(cursor->out, link);
+    return false;
+}
+
+bool translate_block(struct cursor *cursor, const struct insn *first, const struct code_span *span)
+{
+    static struct block block;
+    read_block(&block, cursor, first, span);
+    emit_body(cursor, &block, span);
+    const struct insn *last = &block.insns[block.count - 1];
+    if (block.moves_stack)
+        return end_in_stack_move(cursor, last, block.last_depth);
+    /* Running off a function's end, or past a trap, is rare: wait until it happens. */
+    const bool unlikely_to_go_on = cursor->place.pc >= span->end || last->form.kind == INSN_TRAP;
+
+    switch (last->form.kind) {
+    case INSN_XBEGIN: /* A transaction may always abort, and counting would make it. */
+        emit_load_value(cursor->out, RAX, 0);
+        return translate_jump(cursor, last->target, false);
+    case INSN_JUMP:
+        return translate_jump(cursor, last->target, false);
+    case INSN_RETURN:
+        return end_in_return(cursor, &block, last);
+    default:
+        break;
+    }
+    if (unlikely_to_go_on && last->form.kind != INSN_JUMP_INDIRECT && !cursor->hot)
+        cursor->budget = 0;
+    switch (last->form.kind) {
+    case INSN_BRANCH:
+        return end_in_branch(cursor, last);
+    case INSN_LOOP:
+        return end_in_loop(cursor, last);
+    case INSN_CALL:
+        return translate_direct_call(cursor, last->target);
+    case INSN_JUMP_INDIRECT:
+    case INSN_CALL_INDIRECT:
+        return translate_indirect(cursor, last);
+    default:
+        return is_copied(last) || last->form.kind == INSN_TRAP || end_in_assist(cursor, last);
+    }
+}

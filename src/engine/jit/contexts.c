@@ -1,0 +1,154 @@
+/* contexts.c - interns functions, edges, contexts and regions, and logs the new ones. */
+#include "engine/jit/contexts.h"
+
+#include "base/hash.h"
+#include "engine/rt/map.h"
+
+enum { MAX_REGIONS = 1 << 16 };
+
+struct call_graph call_graph;
+static TABLE(struct log_region) regions;
+static struct map function_ids, edge_ids, context_ids, region_ids;
+
+void contexts_start(void)
+{
+    table_init(&call_graph.functions, jit.limits.functions);
+    table_init(&call_graph.edges, jit.limits.shared.max_edges);
+    table_init(&call_graph.contexts, jit.limits.shared.max_edges);
+    table_init(&regions, MAX_REGIONS);
+    table_add(&regions, {0}); /* REGION_INHERITED */
+}
+
+static uint32_t function_for(guest_addr address, uint32_t module)
+{
+    uint32_t *id = map_put(&function_ids, address, module);
+    if (!*id)
+        *id = table_add(&call_graph.functions, {.address = address, .module = module});
+    return *id;
+}
+
+static uint32_t region_for(uint32_t parent, guest_addr function, uint32_t module)
+{
+    for (uint32_t open = parent; open; open = regions.rows[open].parent)
+        if (regions.rows[open].function == function && regions.rows[open].module == module)
+            return parent;
+    uint32_t *id = map_put(&region_ids, hash_mix(function, module), parent);
+    if (!*id) {
+        *id = table_add(&regions, {function, module, parent});
+        os_log(LOG_REGION, &regions.rows[*id], sizeof *regions.rows, NULL, 0);
+    }
+    return *id;
+}
+
+static uint32_t add_context(struct context context)
+{
+    const struct log_context record = {function_at(context.function)->address, context.edge,
+                                       context.region};
+    os_log(LOG_CONTEXT, &record, sizeof record, NULL, 0);
+    return table_add(&call_graph.contexts, {context.function, context.edge, context.region,
+                                            context.nesting, context.inner});
+}
+
+static uint32_t framed_context(uint32_t function, bool inner, uint32_t region)
+{
+    uint32_t *id = map_put(&context_ids, function, region * 2 + inner);
+    if (!*id)
+        *id = add_context((struct context){.function = function, .region = region, .inner = inner});
+    return *id;
+}
+
+uint32_t context_without_function(uint32_t region)
+{
+    return framed_context(0, false, region);
+}
+
+struct callee callee_at(uint32_t caller, guest_addr target)
+{
+    const struct code_span span = mappings_span(target);
+    struct callee callee = {
+        .address = target, .module = span.module, .region = context_at(caller)->region};
+    if (span.flags & FUNCTION_PLT) {
+        callee.role = EDGE_STUB;
+        callee.inlined = true;
+        return callee;
+    }
+    const guest_addr start = span.known ? span.start : target;
+    callee.function = function_for(start, span.module);
+    if (start != target)
+        callee.role = EDGE_LOCAL;
+    else if (span.flags & FUNCTION_REGION)
+        callee.region = region_for(callee.region, start, span.module);
+    return callee;
+}
+
+bool callee_marks(const struct callee *callee)
+{
+    return callee->role != EDGE_STUB && callee->role != EDGE_LOCAL && !callee->stateless &&
+           region_is_measured(callee->region);
+}
+
+uint32_t edge_for(const struct call_site *site, const struct callee *callee)
+{
+    const struct log_edge is = {
+        .site = site->address,
+        .target = callee->address,
+        .caller = site->caller,
+        .site_module = site->module,
+        .target_module = callee->module,
+        .region = callee->region,
+        .role = callee->role,
+        .level = callee->level,
+        .tail = site->tail,
+        .inlined = callee->inlined,
+        .site_inner = site->inner,
+        .stateless = callee->stateless,
+    };
+    const uint64_t key = hash_mix(hash_bytes(&is, sizeof is), hash_bytes(site, sizeof *site));
+    uint32_t *slot = map_put(&edge_ids, key, site->caller);
+    if (*slot)
+        return *slot;
+    const uint32_t id = *slot = table_add(
+        &call_graph.edges,
+        {.is = is, .site = *site, .function = callee->function, .marks = callee_marks(callee)});
+    os_log(LOG_EDGE, &is, sizeof is, NULL, 0);
+
+    const bool inner = callee->role == EDGE_LOCAL
+                           ? context_is_inner(site->caller, function_at(callee->function)->address)
+                           : callee->level != LEVEL_OUTERMOST;
+    const uint8_t nesting = context_at(site->caller)->nesting + 1;
+    edge_at(id)->callee =
+        callee->inlined
+            ? add_context((struct context){callee->function, id, callee->region, nesting, inner})
+            : framed_context(callee->function, inner, callee->region);
+    return id;
+}
+
+/* The context that `context` is inlined into, or 0. */
+static uint32_t host_of(uint32_t context)
+{
+    return edge_at(context_at(context)->edge)->is.caller;
+}
+
+bool context_includes(uint32_t context, uint32_t function)
+{
+    for (; context; context = host_of(context))
+        if (context_at(context)->function == function)
+            return true;
+    return false;
+}
+
+bool context_is_inner(uint32_t context, guest_addr start)
+{
+    for (; context; context = host_of(context))
+        if (function_at(context_at(context)->function)->address == start)
+            return context_at(context)->inner;
+    return false;
+}
+
+const struct edge *context_inlined_call(uint32_t context)
+{
+    const struct edge *edge = inlined_edge(context);
+    while (edge && edge->is.tail)
+        edge = inlined_edge(edge->is.caller);
+    return edge;
+}

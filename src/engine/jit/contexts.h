@@ -1,0 +1,99 @@
+/* contexts.h - functions, the edges between them, and the contexts that code is translated for.
+ *
+ * Translations are keyed by address and context. A context is either an activation with a shadow
+ * frame, known by its function, recursion level and region, or an inlined edge out of another
+ * context. All of these outlive a reset of the cache, and all need the lock. */
+#pragma once
+
+#include "engine/jit/jit.h"
+#include "engine/jit/mappings.h"
+#include "engine/rt/table.h"
+
+struct function {
+    guest_addr address;
+    uint32_t module;
+    bool irregular; /* It moves rsp or returns in an unusual way, so it is not inlined. */
+    enum { LEAF_UNKNOWN, LEAF_YES, LEAF_NO } leaf : 8;
+    uint32_t hot_size; /* Instructions in its hot blocks. */
+    uint64_t calls;    /* As of the last look for hot code. */
+};
+
+/* Where a call or a tail call is made. */
+struct call_site {
+    guest_addr address, return_address;
+    uint32_t caller, module;
+    int16_t depth, frame; /* Before the return address is pushed. */
+    uint16_t tail, inner;
+};
+
+struct edge {
+    struct log_edge is;
+    struct call_site site;
+    uint32_t function, callee;
+    bool marks; /* It keeps the function's entry in `active`. */
+    uint32_t detached_landing, detached_generation;
+};
+
+struct context {
+    uint32_t function, edge, region;
+    uint8_t nesting; /* Inlined edges above it. */
+    bool inner;
+};
+
+extern struct call_graph {
+    TABLE(struct function) functions;
+    TABLE(struct edge) edges;
+    TABLE(struct context) contexts;
+} call_graph;
+
+static inline struct function *function_at(uint32_t id)
+{
+    return &call_graph.functions.rows[id];
+}
+
+static inline struct edge *edge_at(uint32_t id)
+{
+    return &call_graph.edges.rows[id];
+}
+
+static inline const struct context *context_at(uint32_t id)
+{
+    return &call_graph.contexts.rows[id];
+}
+
+/* The inlined edge of a context, or NULL. */
+static inline const struct edge *inlined_edge(uint32_t context)
+{
+    return context_at(context)->edge ? edge_at(context_at(context)->edge) : NULL;
+}
+
+static inline bool region_is_measured(uint32_t region)
+{
+    return !jit.settings.regions || region != REGION_OUTSIDE;
+}
+
+/* How a call is to be made. */
+struct callee {
+    guest_addr address;
+    uint32_t function, module, region;
+    enum edge_role role;
+    enum edge_level level;
+    bool inlined, stateless;
+};
+
+void contexts_start(void);
+
+/* Describes the code at `target` as a callee of `caller`, outermost and not inlined. */
+struct callee callee_at(uint32_t caller, guest_addr target);
+/* Whether calls of it keep the function's entry in `active`. */
+bool callee_marks(const struct callee *callee);
+uint32_t edge_for(const struct call_site *site, const struct callee *callee);
+
+/* The context of a stack with no frames. */
+uint32_t context_without_function(uint32_t region);
+/* Whether `function` is the function of `context` or of one that it is inlined into. */
+bool context_includes(uint32_t context, uint32_t function);
+/* Whether code of the function at `start` runs there as an inner activation. */
+bool context_is_inner(uint32_t context, guest_addr start);
+/* The nearest inlined edge that pushed a return address, or NULL if that was a real call. */
+const struct edge *context_inlined_call(uint32_t context);

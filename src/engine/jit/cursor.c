@@ -1,0 +1,163 @@
+/* cursor.c - spills, saved flags, counts and the clock. */
+#include "engine/jit/cursor.h"
+
+#include "engine/jit/liveness.h"
+
+static int16_t lowered(int16_t depth, int64_t delta)
+{
+    const int64_t result = depth - delta;
+    return depth == DEPTH_UNKNOWN || result != (int16_t)result ? DEPTH_UNKNOWN : (int16_t)result;
+}
+
+void place_follow_stack(struct place *place, const struct insn *insn)
+{
+    if (insn->form.stack == STACK_SET_FRAME)
+        place->frame = place->depth;
+    else if (insn->form.stack == STACK_ADJUST)
+        place->depth = lowered(place->depth, insn->stack_delta);
+    else if (insn->form.stack == STACK_FROM_FRAME)
+        place->depth = lowered(place->frame, insn->stack_delta);
+    else if (insn->form.stack != STACK_NONE)
+        place->depth = DEPTH_UNKNOWN;
+}
+
+uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind)
+{
+    return link_new((struct link){
+        .kind = kind,
+        .place = cursor->place,
+        .from = cursor->path,
+        .jumped = cursor->jumped,
+        .hot = cursor->hot,
+    });
+}
+
+void emit_spill(struct cursor *cursor, enum reg reg)
+{
+    emit_op(cursor->out, OP_STORE, reg, THREAD(spills[reg]));
+}
+
+void emit_unspill(struct cursor *cursor, enum reg reg)
+{
+    emit_op(cursor->out, OP_LOAD, reg, THREAD(spills[reg]));
+}
+
+void emit_save_flags(struct cursor *cursor, bool live)
+{
+    if (!live)
+        return;
+    emit_spill(cursor, RAX);
+    emit_flags_to_ax(cursor->out);
+    emit_op(cursor->out, OP_STORE_32, RAX, THREAD(saved_flags));
+    emit_unspill(cursor, RAX);
+}
+
+void emit_restore_flags(struct cursor *cursor, bool live)
+{
+    if (!live)
+        return;
+    emit_spill(cursor, RAX);
+    emit_op(cursor->out, OP_LOAD_32, RAX, THREAD(saved_flags));
+    emit_flags_from_ax(cursor->out);
+    emit_unspill(cursor, RAX);
+}
+
+static void emit_add_through_r11(struct cursor *cursor, struct operand memory, int amount)
+{
+    emit_op(cursor->out, OP_LOAD, R11, memory);
+    emit_op(cursor->out, OP_LEA, R11, based(R11, amount));
+    emit_op(cursor->out, OP_STORE, R11, memory);
+}
+
+/*     flags dead                     flags live
+ *     add    [counter], 1            vmovhps xmm15, xmm15, [counter]
+ *     vpaddq xmm15, xmm15, {n, 1}    vpaddq  xmm15, xmm15, {n, 1}
+ *                                    vmovhps [counter], xmm15
+ *
+ * The clock is the low lane of xmm15; the high lane is scratch. */
+void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
+{
+    struct emitter *out = cursor->out;
+    const int before = to < cache.nodes.count ? node_at(to)->before : 0;
+    const int step = path_length(cursor->path) - before;
+    const uint32_t from = cursor->path;
+    cursor->path = 0;
+    /* Outside the regions, counts serve only to find hot code. */
+    if (cursor->hot && !region_is_measured(context_at(cursor->place.context)->region) &&
+        !region_is_measured(context_at(node_at(from)->place.context)->region))
+        return;
+    const struct operand counter =
+        per_thread(jit.anchor->counters + counter_new(from, WHOLE_NODE, to, cursor->jumped));
+
+    if (!flags_live) {
+        emit_arithmetic(out, ALU_ADD, 8, counter, 1);
+        if (step && cursor->place.guest_vector)
+            emit_arithmetic(out, ALU_ADD, 8, THREAD(clock), step);
+        else if (step)
+            emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));
+    } else if (cursor->place.guest_vector) {
+        emit_spill(cursor, R11);
+        emit_add_through_r11(cursor, counter, 1);
+        emit_add_through_r11(cursor, THREAD(clock), step);
+        emit_unspill(cursor, R11);
+    } else {
+        emit_vector(out, VECTOR_LOAD_HIGH, counter);
+        emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));
+        emit_vector(out, VECTOR_STORE_HIGH, counter);
+    }
+}
+
+/* Moving the whole register would mark its upper half as in use, which slows legacy SSE on Intel.
+ * So that is done only if the guest has touched the upper half since its last vzeroupper. */
+void emit_vector_owner(struct cursor *cursor, bool guest)
+{
+    struct emitter *out = cursor->out;
+    if (cursor->place.guest_vector == guest)
+        return;
+    cursor->place.guest_vector = guest;
+    if (guest)
+        emit_vector(out, VECTOR_STORE_LOW, THREAD(clock));
+    emit_vector(out, guest ? VECTOR_LOAD_128 : VECTOR_STORE_128, THREAD(guest_vector));
+    emit_spill(cursor, RCX);
+    emit_op(out, OP_LOAD_BYTE, RCX, THREAD(wide));
+    const cache_addr narrow = emit_skip(out, IF_RCX_ZERO);
+    emit_vector(out, guest ? VECTOR_LOAD_FULL : VECTOR_STORE_FULL, THREAD(guest_vector));
+    emit_skip_end(out, narrow);
+    emit_unspill(cursor, RCX);
+    if (!guest)
+        emit_vector(out, VECTOR_LOAD_LOW, THREAD(clock));
+}
+
+void vector_to_guest(struct thread *thread)
+{
+    __asm__ volatile("vmovq %%xmm15, %0" : "=m"(thread->clock));
+    if (!thread->wide)
+        __asm__ volatile("vmovdqu %0, %%xmm15" : : "m"(thread->guest_vector));
+    else if (host_cpu.avx512)
+        __asm__ volatile("vmovdqu64 %0, %%zmm15" : : "m"(thread->guest_vector));
+    else
+        __asm__ volatile("vmovdqu %0, %%ymm15" : : "m"(thread->guest_vector));
+}
+
+void vector_to_clock(struct thread *thread)
+{
+    if (!thread->wide)
+        __asm__ volatile("vmovdqu %%xmm15, %0" : "=m"(thread->guest_vector));
+    else if (host_cpu.avx512)
+        __asm__ volatile("vmovdqu64 %%zmm15, %0" : "=m"(thread->guest_vector));
+    else
+        __asm__ volatile("vmovdqu %%ymm15, %0" : "=m"(thread->guest_vector));
+    __asm__ volatile("vmovq %0, %%xmm15" : : "m"(thread->clock));
+}
+
+void emit_turn_check(struct cursor *cursor)
+{
+    if (!jit.taking_turns)
+        return;
+    const uint32_t link = cursor_link(cursor, LINK_YIELD);
+    const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
+    emit_save_flags(cursor, live);
+    emit_arithmetic(cursor->out, ALU_SUB, 4, THREAD(turn), 1);
+    link_emit(cursor->out, IF_NEGATIVE, link);
+    emit_restore_flags(cursor, live);
+}

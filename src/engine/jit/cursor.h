@@ -1,0 +1,52 @@
+/* cursor.h - the state of one translation, and the sequences that its parts share.
+ *
+ * A translation emits one *chain*: blocks that run into each other, with the code for calls,
+ * returns and counts between them. The functions that extend a chain return true if it goes on at
+ * the cursor's place, and false if they have ended it with a jump. */
+#pragma once
+
+#include "engine/jit/contexts.h"
+#include "engine/jit/links.h"
+#include "engine/x86/decode.h"
+
+struct cursor {
+    struct emitter *out;
+    struct thread *thread; /* The one that asked. */
+    struct place place;
+    uint32_t path;   /* The node whose path is not counted yet. */
+    uint32_t first;  /* The first block made or joined. */
+    unsigned blocks; /* Made so far, counting those of a chain that this one continues. */
+    unsigned budget; /* Blocks that may still be made. */
+    bool hot;
+    bool jumped; /* The way from `path` is a taken jump. */
+    bool cut;    /* The next block starts a new path. */
+    bool fresh;  /* The next block is made even if it exists. */
+};
+
+#define THREAD(field) per_thread(&jit.anchor->field)
+
+/* Updates a place's hints for an instruction. */
+void place_follow_stack(struct place *place, const struct insn *insn);
+
+/* A link from the cursor's state. */
+uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind);
+
+void emit_spill(struct cursor *cursor, enum reg reg);
+void emit_unspill(struct cursor *cursor, enum reg reg);
+
+/* Brackets code that changes the flags, where they are live. */
+void emit_save_flags(struct cursor *cursor, bool live);
+void emit_restore_flags(struct cursor *cursor, bool live);
+
+/* Counts the cursor's path as going on to the start of `to`, or to nowhere if that is 0. A node
+ * that is yet to be made counts as a root. */
+void emit_count(struct cursor *cursor, uint32_t to, bool flags_live);
+
+/* Gives xmm15 to the guest, or takes it for the clock, unless that is so already. */
+void emit_vector_owner(struct cursor *cursor, bool guest);
+/* The same for the calling thread, in the engine. */
+void vector_to_guest(struct thread *thread);
+void vector_to_clock(struct thread *thread);
+
+/* In a repeatable run with threads, counts down the thread's turn. */
+void emit_turn_check(struct cursor *cursor);

@@ -1,0 +1,261 @@
+/* dispatch.c - what the engine does between leaving the cache and going back. */
+#include <signal.h>
+
+#include "engine/jit/gates.h"
+#include "engine/jit/heat.h"
+#include "engine/jit/settle.h"
+#include "engine/jit/stack.h"
+#include "engine/jit/switches.h"
+#include "engine/jit/translate.h"
+
+struct jit jit;
+
+static uint32_t counter_of(struct link *link)
+{
+    if (link->from && !link->counter)
+        link->counter = counter_shared(link->from, WHOLE_NODE, 0);
+    return link->counter;
+}
+
+static void settle_at_link(struct thread *thread, struct link *link)
+{
+    if (link->flags_saved) {
+        const uint32_t ax = thread->saved_flags;
+        thread->flags = (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | (ax >> 8 & 0xd5) | (ax & 1) << 11;
+    }
+    if (link->r11_spilled)
+        thread->regs[R11] = thread->spills[R11];
+    settle_at_place(thread, link->place, counter_of(link));
+}
+
+/* System calls come this way, so it takes no lock as a rule. */
+static void assist(struct thread *thread, struct link *link)
+{
+    if (!link->counter) {
+        lock_take(&jit.lock);
+        counter_of(link);
+        lock_drop(&jit.lock);
+    }
+    const struct link taken = *link; /* The cache may be reset before the call returns. */
+    const uint32_t generation = jit.generation;
+    settle_at_place(thread, taken.place, taken.counter);
+    thread->shortcut = (__typeof__(thread->shortcut)){taken.place.pc, taken.place.context,
+                                                      generation, cache_at(taken.destination)};
+    if (os_assist(thread, taken.assist))
+        return;
+    thread->place.pc -= taken.assist.length;
+    lock_take(&jit.lock);
+    if (generation == jit.generation) {
+        counter_add(thread, taken.counter, -1);
+        counter_add(thread, counter_shared(taken.from, node_at(taken.from)->instructions - 1, 0), 1);
+    }
+    lock_drop(&jit.lock);
+}
+
+static void finish_return(struct thread *thread, const struct link *link)
+{
+    guest_addr target;
+    if (guest_read(&target, thread->regs[RSP], sizeof target)) {
+        switches_return(thread, target, link->detail);
+        return;
+    }
+    const struct node *block = node_at(link->from);
+    if (block->instructions) {
+        const uint32_t last = block->instructions - 1;
+        counter_add(thread, link->counter, -1);
+        counter_add(thread, counter_shared(link->from, last, 0), 1);
+        thread->place.pc -= cache.instructions.rows[block->first_instruction + last].length;
+    }
+    os_raise(thread, SIGSEGV, thread->regs[RSP]);
+}
+
+static void take_link(struct thread *thread, uint32_t id)
+{
+    struct link *link = link_at(id);
+    if (link->kind < LINK_ASSIST) {
+        if (thread->fuel < 0)
+            heat_update(thread);
+        thread->resume = translate_link(thread, id);
+        if (!thread->resume)
+            settle_at_link(thread, link);
+        return;
+    }
+    if (link->kind == LINK_RETURN_MISS)
+        thread->regs[RSP] = thread->regs[R11];
+    settle_at_link(thread, link);
+    switch (link->kind) {
+    case LINK_RETURN_MISS: {
+        const uint32_t edge = landing_find(stack_top(thread)->landing).edge;
+        thread->place.context = edge ? edge_at(edge)->callee : thread->bottom_context;
+        finish_return(thread, link);
+        break;
+    }
+    case LINK_RETURN:
+        finish_return(thread, link);
+        break;
+    case LINK_STACK:
+        switches_follow_rsp(thread, thread->rsp_before, link->detail);
+        break;
+    case LINK_STALE:
+        if (!node_at(link->detail)->dead)
+            links_kill(link->detail);
+        break;
+    default:
+        thread->attention |= ATTEND_YIELD;
+    }
+}
+
+static void take_fault(struct thread *thread)
+{
+    const uint64_t limit = (uint64_t)thread->shadow_limit;
+    thread->faulted = false;
+    if (thread->regs[RSP] == limit && os_claim_fault(thread, limit - PAGE_BYTES, limit)) {
+        vector_to_guest(thread);
+        stack_make_room(thread);
+        vector_to_clock(thread);
+        thread->regs[RSP] = thread->shared->top;
+    } else if (!settle_at_fault(thread)) {
+        /* Only a return can fault here, on an unreadable stack. Its own address is lost. */
+        thread->regs[RSP] = thread->regs[R11];
+        thread->regs[R11] = thread->spills[R11];
+        const uint32_t edge = landing_find(stack_top(thread)->landing).edge;
+        settle_at_place(thread, (struct place){edge_at(edge)->is.target, edge_at(edge)->callee,
+                                               false, DEPTH_UNKNOWN, DEPTH_UNKNOWN}, 0);
+    }
+}
+
+static void raise_fetch_fault(struct thread *thread)
+{
+    struct insn insn;
+    const guest_addr pc = thread->place.pc, limit = mappings_span(pc).limit;
+    if (insn_decode(&insn, pc, limit) == DECODE_INVALID)
+        os_raise(thread, SIGILL, pc);
+    else
+        os_raise(thread, SIGSEGV, limit - pc < MAX_INSN_LENGTH ? limit : pc);
+}
+
+/* Unsettles the thread, unless its next instruction faults. */
+static void enter_cache(struct thread *thread)
+{
+    bool guest_vector = false;
+    if (thread->shortcut.pc == thread->place.pc && thread->shortcut.generation == jit.generation &&
+        thread->shortcut.context == thread->place.context) {
+        thread->resume = thread->shortcut.code;
+    } else {
+        lock_take(&jit.lock);
+        if (thread->fuel < 0)
+            heat_update(thread);
+        const uint32_t block = translate_place(thread);
+        if (!block)
+            raise_fetch_fault(thread);
+        else if (node_at(block)->parent)
+            counter_add(thread, counter_shared(0, WHOLE_NODE, block), 1);
+        if (cache_nearly_full() || links_nearly_full())
+            thread->attention |= ATTEND_RESET;
+        lock_drop(&jit.lock);
+        if (!block)
+            return;
+        thread->resume = cache_at(node_at(block)->host);
+        guest_vector = node_at(block)->place.guest_vector;
+    }
+    thread->shortcut.generation = 0;
+    thread->settled = false;
+    if (!guest_vector)
+        vector_to_clock(thread);
+}
+
+static void take_exit(struct thread *thread)
+{
+    const uint32_t id = thread->exit_link;
+    thread->exit_link = 0;
+    if (link_at(id)->kind == LINK_ASSIST) {
+        assist(thread, link_at(id));
+        return;
+    }
+    lock_take(&jit.lock);
+    take_link(thread, id);
+    if (cache_nearly_full() || links_nearly_full())
+        thread->attention |= ATTEND_RESET;
+    lock_drop(&jit.lock);
+}
+
+/* Returns true if the thread is only to take a step towards a clean point. */
+static bool dispatch(struct thread *thread)
+{
+    thread->step_origin = NULL;
+    if (thread->interrupted) {
+        thread->resume = cache_at(thread->interrupted);
+        thread->interrupted = 0;
+    } else if (thread->exit_link) {
+        take_exit(thread);
+    }
+    for (;;) {
+        if (thread->settled && thread->attention) {
+            os_attend(thread);
+        } else if (thread->settled) {
+            enter_cache(thread);
+        } else if (thread->resume == jit.leave) {
+            take_exit(thread);
+        } else if (!thread->attention && !thread->faulted) {
+            return false;
+        } else {
+            bool stepping = false;
+            lock_take(&jit.lock);
+            if (thread->faulted)
+                take_fault(thread);
+            else if (!settle_if_clean(thread))
+                stepping = settle_step(thread);
+            lock_drop(&jit.lock);
+            if (stepping)
+                return true;
+        }
+    }
+}
+
+/* Where a return goes when it does not match its frame. */
+static void emit_return_misses(void)
+{
+    for (int saved = 0; saved < 2; saved++)
+        cache.return_miss[saved] = link_stub(link_new((struct link){
+            .kind = LINK_RETURN_MISS,
+            .place = {.depth = DEPTH_UNKNOWN, .frame = DEPTH_UNKNOWN},
+            .flags_saved = saved,
+            .r11_spilled = true,
+        }));
+}
+
+void jit_start(uint8_t *arena)
+{
+    struct emitter gates = cache_start(arena);
+    gates_emit(&gates, dispatch);
+    contexts_start();
+    links_start();
+    heat_start();
+    translate_start();
+    jit.generation = 1;
+    emit_return_misses();
+}
+
+void jit_reset(void)
+{
+    cache_clear();
+    links_clear();
+    heat_clear();
+    translate_clear();
+    jit.generation++;
+    emit_return_misses();
+}
+
+void jit_thread_init(struct thread *thread, uint32_t slice)
+{
+    thread->self = thread;
+    thread->settled = true;
+    thread->clock = CLOCK_START;
+    thread->fuel = jit.settings.hot_count ? (int32_t)jit.settings.hot_count : FIRST_FUEL;
+    thread->step_buffer = cache_step_buffer(slice);
+}
+
+void jit_run(struct thread *thread)
+{
+    gates_enter(thread);
+}

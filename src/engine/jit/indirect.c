@@ -1,0 +1,113 @@
+/* indirect.c - a thunk for each pair of site and target.
+ *
+ * A thunk compares the target and goes on as a direct branch would, so counts, tail calls and
+ * recursion levels need nothing more. Thunks form a list; a site with many targets hashes into a
+ * table of lists first. Nothing is known of the flags at an unknown target, so none of this
+ * touches them:
+ *
+ *     mov rcx, -target;  lea rcx, [rcx + reg];  jrcxz match;  jmp next */
+#include "engine/jit/indirect.h"
+
+#include "engine/jit/calls.h"
+#include "engine/jit/heat.h"
+#include "engine/x86/relocate.h"
+
+enum { TABLE_ENTRIES = 256, THUNKS_BEFORE_TABLE = 2, IN_TABLE = UINT8_MAX };
+
+enum reg indirect_borrowed_register(const struct insn *insn)
+{
+    const enum reg reg = insn->form.reg;
+    const bool indirect =
+        insn->form.kind == INSN_JUMP_INDIRECT || insn->form.kind == INSN_CALL_INDIRECT;
+    return indirect && (reg == NO_REG || reg == RCX || reg == RSP) ? R11 : NO_REG;
+}
+
+static uint32_t miss_link(const struct cursor *cursor, const struct link *like, uint8_t tried)
+{
+    const uint32_t link = cursor_link(cursor, LINK_INDIRECT);
+    link_at(link)->indirect.reg = like->indirect.reg;
+    link_at(link)->indirect.tried = tried;
+    link_at(link)->r11_spilled = like->r11_spilled;
+    return link;
+}
+
+static bool emit_table(struct cursor *cursor, const struct link *site)
+{
+    uint64_t *table = cache_new_jump_table();
+    if (!table)
+        return false;
+    const uint32_t link = miss_link(cursor, site, IN_TABLE);
+    link_at(link)->kind = LINK_TABLE;
+    link_at(link)->counter = (uint32_t)(uintptr_t)table;
+    const uint64_t stub = (uint64_t)link_stub(link);
+    for (int i = 0; i < TABLE_ENTRIES; i++)
+        table[i] = stub;
+    emit_hash_to_ecx(cursor->out, site->indirect.reg);
+    emit_unary(cursor->out, UNARY_JUMP, indexed(NO_REG, RCX, 3, (int32_t)(uintptr_t)table));
+    return true;
+}
+
+uint32_t indirect_table_entry(uint32_t table_link, guest_addr target)
+{
+    struct link entry = *link_at(table_link);
+    entry.kind = LINK_INDIRECT;
+    entry.in_table = true;
+    entry.patch = entry.counter + hash_as_emitted(target) * sizeof(uint64_t);
+    entry.stub = entry.counter = 0;
+    return link_new(entry);
+}
+
+static bool translate_thunk(struct cursor *cursor, const struct link *site, guest_addr target,
+                            bool table_follows)
+{
+    struct emitter *out = cursor->out;
+    const enum reg reg = site->indirect.reg;
+    if (target <= INT32_MAX) {
+        emit_op(out, OP_LEA, RCX, based(reg, -(int32_t)target));
+    } else {
+        emit_load_value(out, RCX, -target);
+        emit_op(out, OP_LEA, RCX, indexed(RCX, reg, 0, 0));
+    }
+    const cache_addr match = emit_skip(out, IF_RCX_ZERO);
+    const uint8_t tried = site->indirect.tried;
+    if (!table_follows || !emit_table(cursor, site))
+        link_emit(out, ALWAYS, miss_link(cursor, site, tried + (tried < THUNKS_BEFORE_TABLE)));
+    emit_skip_end(out, match);
+    emit_unspill(cursor, RCX);
+    if (site->r11_spilled)
+        emit_unspill(cursor, R11);
+    return node_at(cursor->path)->ends_in_call ? translate_call(cursor, target, false)
+                                               : translate_jump(cursor, target, true);
+}
+
+bool translate_indirect_miss(struct cursor *cursor, const struct link *link, guest_addr target)
+{
+    if (link->indirect.tried == THUNKS_BEFORE_TABLE && emit_table(cursor, link))
+        return false;
+    return translate_thunk(cursor, link, target, false);
+}
+
+bool translate_indirect(struct cursor *cursor, const struct insn *insn)
+{
+    const bool loads = indirect_borrowed_register(insn) == R11;
+    const struct link site = {.indirect.reg = loads ? R11 : insn->form.reg, .r11_spilled = loads};
+    if (loads) {
+        emit_spill(cursor, R11);
+        emit_target_to_r11(cursor->out, insn,
+                           &(struct relocation_slots){jit.anchor->spills, &jit.anchor->gs_base});
+    }
+    if (insn->form.kind == INSN_CALL_INDIRECT)
+        emit_push_address(cursor, cursor->place.pc);
+    emit_spill(cursor, RCX);
+
+    const struct site_heat *heat = cursor->hot ? heat_of_site(cursor->place.pc) : NULL;
+    if (heat && heat->total) {
+        const bool many = heat->targets > THUNKS_BEFORE_TABLE;
+        if (!many || heat->best_count * 2 > heat->total)
+            return translate_thunk(cursor, &site, heat->best_target, many);
+        if (emit_table(cursor, &site))
+            return false;
+    }
+    link_emit(cursor->out, ALWAYS, miss_link(cursor, &site, 0));
+    return false;
+}

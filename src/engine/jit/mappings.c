@@ -1,0 +1,167 @@
+/* mappings.c - a sorted array of the mappings that are executable, shared or part of a module. */
+#include "engine/jit/mappings.h"
+
+#include "engine/jit/links.h"
+
+static struct mapping *mappings;
+static size_t count, capacity;
+static struct code_span last_span; /* Translation asks about one function many times in a row. */
+
+/* The index of the first mapping that ends above `address`. */
+static size_t first_above(guest_addr address)
+{
+    size_t low = 0, high = count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (mappings[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *mappings_find(guest_addr address)
+{
+    const size_t at = first_above(address);
+    return at < count && mappings[at].start <= address ? &mappings[at] : NULL;
+}
+
+static void narrow_to_function(struct code_span *span, const struct module *module,
+                               guest_addr address)
+{
+    size_t low = 0, high = module->function_count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (module->functions[middle].start + module->bias <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    span->module = module->id;
+    if (low < module->function_count)
+        span->end = LESSER(span->end, module->functions[low].start + module->bias);
+    if (low == 0)
+        return;
+    const struct module_function *function = &module->functions[low - 1];
+    const guest_addr start = function->start + module->bias, end = start + function->size;
+    if (address >= end) {
+        span->start = GREATER(span->start, end);
+        return;
+    }
+    span->known = start >= span->start;
+    span->start = GREATER(span->start, start);
+    span->end = LESSER(span->end, end);
+    span->flags = function->flags;
+}
+
+struct code_span mappings_span(guest_addr address)
+{
+    if (address >= last_span.start && address < last_span.end)
+        return last_span;
+    const struct mapping *mapping = mappings_find(address);
+    if (!mapping || !mapping->executable)
+        return (struct code_span){.start = address, .end = address, .limit = address};
+    const struct mapping *next = mapping + 1;
+    const bool adjoins = next < mappings + count && next->start == mapping->end && next->executable;
+    last_span = (struct code_span){
+        .start = mapping->start,
+        .end = mapping->end,
+        .limit = adjoins ? next->end : mapping->end,
+        .changing = mapping->writable || mapping->shared,
+    };
+    if (mapping->module)
+        narrow_to_function(&last_span, mapping->module, address);
+    return last_span;
+}
+
+/* Replaces `removed` entries at `at` with room for `added`. */
+static void splice(size_t at, size_t removed, size_t added)
+{
+    if (count + added > capacity) {
+        struct mapping *larger = pool_take((capacity * 2 + 64) * sizeof *larger);
+        if (mappings) {
+            memcpy(larger, mappings, count * sizeof *larger);
+            pool_give(mappings, capacity * sizeof *larger);
+        }
+        mappings = larger;
+        capacity = capacity * 2 + 64;
+    }
+    if (removed != added)
+        memmove(mappings + at + added, mappings + at + removed,
+                (count - at - removed) * sizeof *mappings);
+    count += added - removed;
+    last_span = (struct code_span){0};
+}
+
+/* Makes sure that no mapping straddles `address`. */
+static void split_at(guest_addr address)
+{
+    const size_t at = first_above(address);
+    if (at == count || mappings[at].start >= address)
+        return;
+    splice(at + 1, 0, 1);
+    mappings[at + 1] = mappings[at];
+    mappings[at].end = mappings[at + 1].start = address;
+}
+
+static void merge_at(guest_addr address)
+{
+    const size_t at = first_above(address);
+    if (at == 0 || at == count)
+        return;
+    struct mapping *before = &mappings[at - 1], *after = &mappings[at];
+    if (before->end == after->start && before->module == after->module &&
+        before->executable == after->executable && before->writable == after->writable &&
+        before->shared == after->shared) {
+        before->end = after->end;
+        splice(at, 1, 0);
+    }
+}
+
+void mappings_refresh(guest_addr start, guest_addr end)
+{
+    for (size_t at = first_above(start); at < count && mappings[at].start < end; at++)
+        if (mappings[at].executable)
+            links_kill_range(GREATER(start, mappings[at].start), LESSER(end, mappings[at].end));
+}
+
+void mappings_remove(guest_addr start, guest_addr end)
+{
+    mappings_refresh(start, end);
+    split_at(start);
+    split_at(end);
+    const size_t first = first_above(start), last = first_above(end);
+    if (last > first)
+        splice(first, last - first, 0);
+}
+
+void mappings_add(struct mapping mapping)
+{
+    mappings_remove(mapping.start, mapping.end);
+    if (!mapping.executable && !mapping.shared && !mapping.module)
+        return;
+    const size_t at = first_above(mapping.start);
+    splice(at, 0, 1);
+    mappings[at] = mapping;
+    merge_at(mapping.start);
+    merge_at(mapping.end);
+}
+
+void mappings_protect(guest_addr start, guest_addr end, bool executable, bool writable)
+{
+    while (start < end) {
+        const size_t at = first_above(start);
+        const bool inside = at < count && mappings[at].start <= start;
+        struct mapping piece = inside ? mappings[at] : (struct mapping){0};
+        const bool unchanged = piece.executable == executable &&
+                               (!executable || piece.writable == writable);
+        piece.start = start;
+        piece.end = LESSER(end, inside ? piece.end : at < count ? mappings[at].start : end);
+        piece.executable = executable;
+        piece.writable = writable;
+        if (!unchanged)
+            mappings_add(piece);
+        start = piece.end;
+    }
+}

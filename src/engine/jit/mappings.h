@@ -1,0 +1,38 @@
+/* mappings.h - the guest's memory that holds code, or that may come to. All need the lock. */
+#pragma once
+
+#include "engine/rt/guest.h"
+#include "wire/message.h"
+
+struct module {
+    uint32_t id;
+    uint32_t function_count;
+    uint64_t bias;
+    const struct module_function *functions;
+};
+
+struct mapping {
+    guest_addr start, end;
+    const struct module *module; /* Or NULL. It must outlive the mapping. */
+    bool executable, writable, shared;
+};
+
+/* What surrounds an address. */
+struct code_span {
+    guest_addr start, end; /* A function, or a gap between functions, within one mapping. */
+    guest_addr limit;      /* Where executable memory ends; not above the address if it is none. */
+    uint32_t module, flags;
+    bool known;    /* `start` is where a function starts. */
+    bool changing; /* The bytes can change without a system call. */
+};
+
+struct code_span mappings_span(guest_addr address);
+/* The mapping that holds `address`, or NULL. Valid until the next change. */
+const struct mapping *mappings_find(guest_addr address);
+
+/* Each of these drops the translations that it makes stale. */
+void mappings_add(struct mapping mapping);
+void mappings_remove(guest_addr start, guest_addr end);
+void mappings_protect(guest_addr start, guest_addr end, bool executable, bool writable);
+/* The bytes in a range have changed. */
+void mappings_refresh(guest_addr start, guest_addr end);

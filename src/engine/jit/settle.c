@@ -1,0 +1,139 @@
+/* settle.c - finds clean points, and steps through the translator's own code. */
+#include "engine/jit/settle.h"
+
+#include "engine/jit/cursor.h"
+#include "engine/jit/stack.h"
+#include "engine/x86/relocate.h"
+
+void settle_at_place(struct thread *thread, struct place place, uint32_t counter)
+{
+    if (!place.guest_vector)
+        vector_to_guest(thread);
+    if (counter)
+        counter_add(thread, counter, 1);
+    thread->place = place;
+    thread->settled = true;
+}
+
+/* The guest instruction whose code is the last to start at or below an address. */
+struct position {
+    uint32_t block, index;
+    const struct instruction *instruction; /* NULL if there is none. */
+    bool clean;
+};
+
+static struct position position_of(const uint8_t *address)
+{
+    const uint32_t *block = cache_block_before(address);
+    if (!block)
+        return (struct position){0};
+    const struct node *node = node_at(*block);
+    const struct instruction *first = &cache.instructions.rows[node->first_instruction];
+    const ptrdiff_t offset = address - cache_at(node->host);
+    uint32_t index = 0;
+    while (index + 1 < node->instructions && first[index + 1].host <= offset)
+        index++;
+    return (struct position){*block, index, first + index, first[index].host == offset};
+}
+
+/* The hints are worked out again as they were when the block was translated. */
+static struct place place_of(struct position position)
+{
+    struct place place = node_at(position.block)->place;
+    for (const struct instruction *at = position.instruction - position.index;
+         at < position.instruction; place.pc += at++->length) {
+        struct insn insn;
+        if (insn_decode(&insn, place.pc, place.pc + at->length) == DECODED)
+            place_follow_stack(&place, &insn);
+    }
+    return place;
+}
+
+static void settle_at_position(struct thread *thread, struct position position)
+{
+    const bool anything_ran = position.index || node_at(position.block)->parent;
+    settle_at_place(thread, place_of(position),
+                    anything_ran ? counter_shared(position.block, position.index, 0) : 0);
+}
+
+bool settle_if_clean(struct thread *thread)
+{
+    const struct position position = position_of(thread->resume);
+    if (position.clean)
+        settle_at_position(thread, position);
+    return position.clean;
+}
+
+bool settle_at_fault(struct thread *thread)
+{
+    const struct position position = position_of(thread->resume);
+    if (!position.instruction)
+        return false;
+    const bool trap = position.clean && position.index == 0 && node_at(position.block)->dead;
+    if (trap)
+        os_claim_fault(thread, 0, UINT64_MAX);
+    const enum reg borrowed = position.instruction->borrowed;
+    if (borrowed != NO_REG && !position.clean)
+        thread->regs[borrowed] = thread->spills[borrowed];
+    /* A return reads its address only after it has been counted and left the guest's stack. */
+    if (thread->regs[RSP] - (uint64_t)thread->shadow_limit <= jit.limits.shared.shadow_size)
+        return false;
+    settle_at_position(thread, position);
+    return true;
+}
+
+static bool holds(unsigned condition, uint64_t flags)
+{
+    const bool carry = flags & 1, parity = flags & 4, zero = flags & 0x40, sign = flags & 0x80;
+    const bool overflow = flags & 0x800, less = sign != overflow;
+    const bool cases[] = {overflow, carry, zero, carry || zero, sign, parity, less, less || zero};
+    return cases[condition / 2] != (condition & 1);
+}
+
+/* Carries out one of the branches that the translator emits, and returns where it goes. */
+static guest_addr follow_branch(struct thread *thread, const struct insn *insn)
+{
+    uint64_t *rsp = &thread->regs[RSP];
+    switch (insn->form.kind) {
+    case INSN_BRANCH:
+        return holds(insn->form.condition, thread->flags) ? insn->target : insn_end(insn);
+    case INSN_LOOP: /* Only jrcxz: the guest's own loops are at clean points. */
+        return thread->regs[RCX] ? insn_end(insn) : insn->target;
+    case INSN_CALL:
+        *(uint64_t *)(*rsp -= 8) = insn_end(insn);
+        return insn->target;
+    case INSN_RETURN:
+        *rsp += sizeof(struct shadow_frame);
+        return ((const struct shadow_frame *)*rsp)[-1].landing;
+    case INSN_JUMP_INDIRECT:
+        return ((const uint64_t *)insn->displacement)[thread->regs[RCX]];
+    default:
+        return insn->target;
+    }
+}
+
+bool settle_step(struct thread *thread)
+{
+    enum { ROOM_TO_LEAVE = 64 };
+    struct emitter out = {thread->step_buffer};
+    cache_addr at = thread->resume;
+    struct insn insn;
+    do {
+        invariant(insn_decode(&insn, (guest_addr)at, UINT64_MAX) == DECODED);
+        if (insn.form.kind > INSN_TRAP && insn.form.kind < INSN_CPUID)
+            break;
+        insn.form.gs = false; /* This GS is ours. */
+        emit_relocated(&out, &insn, NULL);
+        at += insn.form.length;
+    } while (out.at < thread->step_buffer + STEP_BUFFER_SIZE - ROOM_TO_LEAVE &&
+             !position_of(at).clean);
+    if (at == thread->resume) {
+        thread->resume = (cache_addr)follow_branch(thread, &insn);
+        return false;
+    }
+    emit_store_value(&out, 4, THREAD(interrupted), (int32_t)jit_offset(at));
+    emit_branch(&out, ALWAYS, jit.leave);
+    thread->step_origin = thread->resume;
+    thread->resume = thread->step_buffer;
+    return true;
+}

@@ -1,0 +1,74 @@
+/* thread.h - one guest thread, as translated code and the translator see it.
+ *
+ * In the cache a thread's clock, which counts its instructions, lives in xmm15, and part of its
+ * recent path is not counted yet. A *settled* thread is in the engine with everything counted, its
+ * clock in memory, its own vector registers in the CPU, and `place` saying where it is. */
+#pragma once
+
+#include "engine/rt/guest.h"
+#include "engine/x86/emit.h"
+#include "wire/shared.h"
+
+enum { DEPTH_UNKNOWN = INT16_MIN };
+
+/* A point in the guest, with what translated code knows there. */
+struct place {
+    guest_addr pc;
+    uint32_t context : 31;
+    uint32_t guest_vector : 1; /* xmm15 holds the guest's value, and the clock is in memory. */
+    /* How far rsp and rbp are below the activation's return address. These are hints taken from
+     * the first path that got here: they decide where to check, never what is counted. */
+    int16_t depth, frame;
+};
+
+enum attention { ATTEND_SIGNAL = 1, ATTEND_STOP = 2, ATTEND_RESET = 4, ATTEND_YIELD = 8 };
+
+enum { RECENT_STACKS = 8 };
+
+struct thread {
+    /* Translated code uses these. */
+    _Alignas(64) uint8_t guest_vector[64];
+    uint64_t spills[16];
+    uint64_t clock;
+    uint32_t saved_flags;
+    int32_t fuel;  /* Joins in unoptimised code until hot code is looked for. */
+    int32_t turn;  /* Loop turns and calls until another thread may run, in a repeatable run. */
+    uint8_t wide;  /* The upper part of `guest_vector` may be non-zero. */
+    uint64_t gs_base;
+    uint64_t rsp_before; /* An instruction that moves rsp in an unusual way. */
+    uint32_t exit_link;
+    uint32_t interrupted; /* The cache offset at which a signal or a step stopped the thread. */
+
+    /* The gates use these. */
+    _Atomic uint32_t attention;
+    uint64_t regs[16], flags;
+    cache_addr resume;
+    void *engine_stack;
+    struct thread *self;
+
+    bool settled;
+    bool faulted; /* The instruction at `interrupted` could not complete. */
+    struct place place;
+    struct { /* Code that goes on from a place without a lookup. */
+        guest_addr pc;
+        uint32_t context, generation;
+        cache_addr code;
+    } shortcut;
+    cache_addr step_buffer, step_origin; /* The second is set while the buffer runs. */
+
+    guest_addr stack_base; /* The highest address of the stack in use. */
+    uint32_t bottom_context; /* That of the sentinel frame. */
+    guest_addr signal_stack_low, signal_stack_high;
+    guest_addr recent_stacks[RECENT_STACKS]; /* The rsp of those parked last. */
+    unsigned stacks_parked;
+
+    uint8_t *active; /* Per function: 0, 1, or 2 for more activations. */
+    struct shared_thread *shared;
+    uint64_t *sums, *counters;
+    struct shadow_frame *shadow_limit;
+};
+
+static inline bool on_signal_stack(const struct thread *thread, guest_addr address)
+{
+    return address >= thread->signal_stack_low && address < thread->signal_stack_high;
+}

@@ -1,0 +1,62 @@
+/* map.c - open addressing with linear probing. Keys are never removed. */
+#include "engine/rt/map.h"
+
+#include <sys/mman.h>
+
+#include "base/hash.h"
+#include "engine/rt/runtime.h"
+
+enum { FIRST_CAPACITY = 1024 };
+
+struct map_entry {
+    uint64_t major;
+    uint32_t minor; /* Inverted, so that a zeroed entry is a free one. */
+    uint32_t value;
+};
+
+static struct map_entry *find(const struct map *map, uint64_t major, uint32_t minor)
+{
+    for (size_t at = hash_mix(major, (uint64_t)minor << 32);; at++) {
+        struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
+        if (!entry->minor || (entry->major == major && entry->minor == ~minor))
+            return entry;
+    }
+}
+
+static void grow(struct map *map)
+{
+    struct map old = *map;
+    map->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
+    const size_t size = map->capacity * sizeof *map->entries;
+    map->entries = pages_map(size);
+    sys(SYS_madvise, map->entries, size, MADV_HUGEPAGE);
+    sys(SYS_madvise, map->entries, size, MADV_POPULATE_WRITE); /* One fault instead of many. */
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.entries[i].minor)
+            *find(map, old.entries[i].major, ~old.entries[i].minor) = old.entries[i];
+    map_clear(&old);
+}
+
+uint32_t map_get(const struct map *map, uint64_t major, uint32_t minor)
+{
+    return map->capacity ? find(map, major, minor)->value : 0;
+}
+
+uint32_t *map_put(struct map *map, uint64_t major, uint32_t minor)
+{
+    if (map->count * 3 >= map->capacity * 2)
+        grow(map);
+    struct map_entry *entry = find(map, major, minor);
+    if (!entry->minor) {
+        *entry = (struct map_entry){major, ~minor, 0};
+        map->count++;
+    }
+    return &entry->value;
+}
+
+void map_clear(struct map *map)
+{
+    if (map->entries)
+        pages_unmap(map->entries, map->capacity * sizeof *map->entries);
+    *map = (struct map){0};
+}

@@ -1,0 +1,16 @@
+/* map.h - a hash table from a pair of numbers to a non-zero id. A zeroed one is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map {
+    struct map_entry *entries;
+    size_t capacity, count;
+};
+
+/* Returns 0 if the key is absent. */
+uint32_t map_get(const struct map *map, uint64_t major, uint32_t minor);
+/* Returns the place of the key's value, which is 0 for a new key. It moves with the next call. */
+uint32_t *map_put(struct map *map, uint64_t major, uint32_t minor);
+void map_clear(struct map *map);

@@ -1,0 +1,53 @@
+/* cpu.c - asks the host CPU about itself. */
+#include "engine/x86/cpu.h"
+
+#include <asm/prctl.h>
+#include <cpuid.h>
+
+#include "engine/rt/sys.h"
+
+enum { STATE_AVX = 0x6, STATE_AVX512 = 0xe0 };
+
+struct host_cpu host_cpu;
+
+void cpu_identify(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
+{
+    __cpuid_count(leaf, subleaf, out[0], out[1], out[2], out[3]);
+}
+
+uint64_t cpu_enabled_state(void)
+{
+    uint32_t low, high;
+    __asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return (uint64_t)high << 32 | low;
+}
+
+bool cpu_probe(bool segment_base)
+{
+    uint32_t features[4];
+    cpu_identify(1, 0, features);
+    if (!(features[2] & bit_OSXSAVE) || (cpu_enabled_state() & STATE_AVX) != STATE_AVX)
+        return false;
+    host_cpu.avx512 = (cpu_enabled_state() & STATE_AVX512) == STATE_AVX512;
+    host_cpu.segment_base = segment_base;
+    host_cpu.fs_base = cpu_get_fs();
+    return true;
+}
+
+uint64_t cpu_get_fs(void)
+{
+    uint64_t base = 0;
+    if (host_cpu.segment_base)
+        __asm__ volatile("rdfsbase %0" : "=r"(base));
+    else
+        sys(SYS_arch_prctl, ARCH_GET_FS, &base);
+    return base;
+}
+
+void cpu_set_fs(uint64_t base)
+{
+    if (host_cpu.segment_base)
+        __asm__ volatile("wrfsbase %0" : : "r"(base) : "memory");
+    else
+        sys(SYS_arch_prctl, ARCH_SET_FS, base);
+}

@@ -1,0 +1,31 @@
+/* cpu.h - the host CPU: its registers and what it can do. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_REG };
+
+enum {
+    FLAG_TRAP = 0x100,
+    FLAG_DIRECTION = 0x400,
+    ARITHMETIC_FLAGS = 0x8d5,
+    INITIAL_FLAGS = 0x202,
+};
+
+struct host_cpu {
+    bool avx512;       /* Vector registers are 64 bytes wide, not 32. */
+    bool segment_base; /* RDFSBASE and its kin work. */
+    uint64_t fs_base;  /* The engine's own, which Zydis's stack protector reads through. */
+};
+
+extern struct host_cpu host_cpu;
+
+/* Returns false if the CPU lacks AVX, which translated code uses. */
+bool cpu_probe(bool segment_base);
+
+void cpu_identify(uint32_t leaf, uint32_t subleaf, uint32_t out[4]);
+uint64_t cpu_enabled_state(void); /* XCR0 */
+
+uint64_t cpu_get_fs(void);
+void cpu_set_fs(uint64_t base);

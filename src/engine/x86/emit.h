@@ -1,0 +1,149 @@
+/* emit.h - a small x86-64 assembler that writes straight into the code cache. */
+#pragma once
+
+#include <stddef.h>
+
+#include "engine/x86/cpu.h"
+
+typedef uint8_t *cache_addr;
+
+struct emitter {
+    cache_addr at;
+};
+
+struct operand {
+    enum { OPERAND_REGISTER, OPERAND_BASED, OPERAND_NEAR, OPERAND_THREAD } kind : 8;
+    uint8_t base, index, scale; /* `scale` is a shift. Either register may be NO_REG. */
+    int64_t value;              /* A displacement, or an address. */
+};
+
+static inline struct operand in_reg(enum reg reg)
+{
+    return (struct operand){OPERAND_REGISTER, reg, NO_REG, 0, 0};
+}
+
+static inline struct operand indexed(enum reg base, enum reg index, int scale, int32_t offset)
+{
+    return (struct operand){OPERAND_BASED, base, index, scale, offset};
+}
+
+static inline struct operand based(enum reg base, int32_t offset)
+{
+    return indexed(base, NO_REG, 0, offset);
+}
+
+/* Memory within 2 GB of the cache. */
+static inline struct operand near(const void *address)
+{
+    return (struct operand){OPERAND_NEAR, NO_REG, NO_REG, 0, (int64_t)address};
+}
+
+/* The running thread's counterpart of `address`, which is in the first thread's block. GS holds
+ * the distance between the two blocks, so one encoding serves every thread without a lock. */
+static inline struct operand per_thread(const void *address)
+{
+    return (struct operand){OPERAND_THREAD, NO_REG, NO_REG, 0, (int64_t)address};
+}
+
+/* An opcode, with 0x0f above it if it has that escape, and these marks. */
+enum opcode {
+    OP_WIDE = 1 << 16,
+    OP_BYTE = 1 << 17, /* The register in r/m is a low byte. */
+    OP_ADD = OP_WIDE | 0x01,
+    OP_SUB = OP_WIDE | 0x29,
+    OP_SUB_LOAD = OP_WIDE | 0x2b,
+    OP_CMP = OP_WIDE | 0x39,
+    OP_STORE = OP_WIDE | 0x89,
+    OP_STORE_32 = 0x89,
+    OP_LOAD = OP_WIDE | 0x8b,
+    OP_LOAD_32 = 0x8b,
+    OP_LOAD_BYTE = OP_BYTE | 0x0fb6,
+    OP_LEA = OP_WIDE | 0x8d,
+    OP_LEA_32 = 0x8d,
+};
+
+/* The opcode extensions of the immediate and unary groups. */
+enum arithmetic { ALU_ADD = 0, ALU_SUB = 5, ALU_CMP = 7 };
+enum unary { UNARY_CALL = 2, UNARY_JUMP = 4, UNARY_PUSH = 6 };
+
+enum condition {
+    IF_ABOVE_OR_EQUAL = 3,
+    IF_EQUAL = 4,
+    IF_NOT_EQUAL = 5,
+    IF_ABOVE = 7,
+    IF_NEGATIVE = 8,
+    IF_NOT_NEGATIVE = 9,
+    ALWAYS = 16,
+    AS_CALL,
+    IF_RCX_ZERO, /* Short only. */
+};
+
+/* Operations on xmm15 and a memory operand, or a general register where one is named. */
+enum vector_op {
+    VECTOR_ADD,       /* vpaddq */
+    VECTOR_LOAD_HIGH, /* vmovhps */
+    VECTOR_STORE_HIGH,
+    VECTOR_LOAD_LOW, /* vmovq; also from a register */
+    VECTOR_STORE_LOW,
+    VECTOR_LOAD_128,
+    VECTOR_STORE_128,
+    VECTOR_LOAD_FULL, /* The register's whole width on this CPU. */
+    VECTOR_STORE_FULL,
+};
+
+static inline bool fits_32(int64_t value)
+{
+    return value == (int32_t)value;
+}
+
+static inline void emit_u8(struct emitter *out, unsigned byte)
+{
+    *out->at++ = (uint8_t)byte;
+}
+
+/* The low `size` bytes of `value`. */
+void emit_value(struct emitter *out, uint64_t value, size_t size);
+void emit_bytes(struct emitter *out, const void *bytes, size_t size);
+bool emit_reaches(const struct emitter *out, uint64_t address);
+
+void emit_op(struct emitter *out, enum opcode opcode, enum reg reg, struct operand operand);
+/* `size` is that of the operand: 1, 4 or 8. */
+void emit_arithmetic(struct emitter *out, enum arithmetic operation, size_t size,
+                     struct operand operand, int32_t value);
+void emit_store_value(struct emitter *out, size_t size, struct operand operand, int32_t value);
+void emit_unary(struct emitter *out, enum unary operation, struct operand operand);
+void emit_vector(struct emitter *out, enum vector_op operation, struct operand operand);
+/* Leaves the flags alone. */
+void emit_load_value(struct emitter *out, enum reg reg, uint64_t value);
+void emit_push(struct emitter *out, enum reg reg);
+/* Sign-extended. */
+void emit_push_value(struct emitter *out, int32_t value);
+
+/* Returns the address of the 32-bit displacement, which lies within one cache line so that
+ * patch_branch() is atomic for threads that are running it. */
+cache_addr emit_branch(struct emitter *out, enum condition condition, const uint8_t *target);
+void patch_branch(cache_addr displacement, const uint8_t *target);
+cache_addr branch_target(cache_addr displacement);
+
+/* A short forward branch, which emit_skip_end() aims at the next instruction. */
+cache_addr emit_skip(struct emitter *out, enum condition condition);
+void emit_skip_end(struct emitter *out, cache_addr skip);
+
+/* Moves the arithmetic flags into AX, and back. The first leaves the flags as they are. */
+void emit_flags_to_ax(struct emitter *out);
+void emit_flags_from_ax(struct emitter *out);
+/* Between the whole flags register and `operand`, by way of the stack. */
+void emit_store_flags(struct emitter *out, struct operand operand);
+void emit_load_flags(struct emitter *out, struct operand operand);
+void emit_clear_direction(struct emitter *out);
+/* ecx = bits 8 to 15 of nine times `reg`: a hash for aligned addresses that spares the flags. */
+void emit_hash_to_ecx(struct emitter *out, enum reg reg);
+void emit_return(struct emitter *out, uint16_t extra_bytes);
+
+static inline unsigned hash_as_emitted(uint64_t value)
+{
+    return value * 9 >> 8 & 0xff;
+}
+
+/* One byte that raises SIGSEGV. */
+enum { TRAP_BYTE = 0xf4 };

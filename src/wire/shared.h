@@ -1,0 +1,72 @@
+/* shared.h - the memory that one program image shares with the recorder, and that outlives it.
+ *
+ *     shared_header | log | slice 0 | slice 1 | ...
+ *
+ * A slice serves one thread at a time:
+ *
+ *     shadow stack | shared_thread | edge sums | counters
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    SHARED_PAGE = 4096,
+    SHARED_LOG_SIZE = 256 * 1024,
+    SHARED_SLICES_OFFSET = SHARED_PAGE + SHARED_LOG_SIZE,
+    SHARED_MAX_SLICES = 32768,
+};
+
+#define SHARED_FILE_SIZE (1ull << 45) /* Sparse. */
+
+/* The clock starts here, so that a sum that lacks a return is plainly negative. */
+#define CLOCK_START (1ull << 56)
+
+struct shared_layout {
+    uint64_t shadow_size, max_edges, max_counters;
+};
+
+/* Ways in which the outside world can change the counts of a repeatable run. */
+enum outside_input { OUTSIDE_TIME = 1, OUTSIDE_PID = 2, OUTSIDE_INPUT = 4, OUTSIDE_SIGNAL = 8 };
+
+struct shared_header {
+    struct shared_layout layout;
+    _Atomic uint32_t log_used; /* Bytes of whole records. */
+    _Atomic uint32_t slices;   /* How many have ever been used. */
+    _Atomic uint32_t outside_inputs;
+};
+
+enum slice_state { SLICE_FREE, SLICE_RUNNING, SLICE_FINISHED };
+
+struct shared_thread {
+    uint64_t top;           /* The newest shadow frame, in the engine's address space. */
+    uint64_t bottom;        /* Likewise; this frame is a sentinel. */
+    _Atomic uint32_t state; /* The recorder empties a finished slice and sets it free. */
+    uint32_t pid, parent_pid, tid;
+    char name[16];
+};
+
+struct shadow_frame {
+    uint64_t landing; /* Where the host's `ret` goes. */
+    uint64_t slot;    /* The address of the guest's return address. */
+};
+
+static inline uint64_t slice_edges_offset(const struct shared_layout *layout)
+{
+    return layout->shadow_size + SHARED_PAGE;
+}
+
+static inline uint64_t slice_counters_offset(const struct shared_layout *layout)
+{
+    return slice_edges_offset(layout) + layout->max_edges * sizeof(uint64_t);
+}
+
+static inline uint64_t slice_size(const struct shared_layout *layout)
+{
+    return slice_counters_offset(layout) + layout->max_counters * sizeof(uint64_t);
+}
+
+static inline uint64_t slice_offset(const struct shared_layout *layout, uint32_t slice)
+{
+    return SHARED_SLICES_OFFSET + slice * slice_size(layout);
+}
