@@ -1,0 +1,96 @@
+/* stream.h - the events that a thread writes in order, for work that counters cannot do.
+ *
+ * An event is a 32-bit head, with the kind in its low bits and a number above them, and then 64-bit
+ * values, which are not aligned. Numbers name records of the log (see log.h). */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+/* Which events are written. Each of these needs the ones before it. */
+enum stream_level {
+    STREAM_OFF,
+    STREAM_CALLS,
+    STREAM_BLOCKS,
+    STREAM_ADDRESSES, /* Blocks carry the addresses that their instructions use. */
+};
+
+enum event_kind {
+    /* The block `number` has run to its end. Its instructions' values follow. Whether its last
+     * branch was taken shows in where the next block, or the call, begins. */
+    EVENT_BLOCK,
+    /* The edge `number` is entered. Value: the clock, which includes the call instruction. */
+    EVENT_CALL,
+    /* The newest activation of the edge `number` ends, and with it any tail calls that it has made
+     * and that are still open. Value: the clock, which includes the return instruction. */
+    EVENT_RETURN,
+    /* As EVENT_BLOCK, but a signal, a fault or the end of the process cut the block short. One more
+     * value comes first: how many instructions completed. All the block's values follow, and those
+     * of the other instructions mean nothing. */
+    EVENT_CUT_BLOCK,
+    /* As EVENT_RETURN, for an activation that is only set aside: its stack is switched out. */
+    EVENT_SUSPEND,
+    /* As EVENT_CALL, for an activation that was suspended, or that a forked child inherits. It is
+     * no new call. Outer ones come first. */
+    EVENT_RESUME,
+    /* A system call `number` has ended. Values: its time on the wall and on the CPU, in
+     * nanoseconds. Written only if the settings ask for it. */
+    EVENT_SYSCALL,
+};
+
+enum { EVENT_KIND_BITS = 3 };
+
+/* With STREAM_BLOCKS, each block's record in the log is followed by a LOG_CODE record: one of these
+ * per instruction. */
+struct log_instruction {
+    uint8_t bytes[15];
+    /* How many values it has in the block's event. A string instruction with a `rep` prefix has
+     * REPEAT_VALUES. Below STREAM_ADDRESSES no other has any. At that level an instruction has one
+     * address for each memory operand, in the order in which Zydis lists them, hidden ones too: the
+     * lowest byte touched, with any FS base added. lea, nop, prefetches, gathers and scatters have
+     * none. */
+    uint8_t values;
+};
+
+/* The values of a repeated string instruction. A register that it does not use means nothing. It
+ * ran downwards if the pointer after it is the lower one. */
+enum repeat_value {
+    REPEAT_RCX,
+    REPEAT_RSI,
+    REPEAT_RDI,
+    REPEAT_RCX_AFTER,
+    REPEAT_RSI_AFTER,
+    REPEAT_RDI_AFTER,
+    REPEAT_VALUES,
+};
+
+static inline uint32_t event_head(enum event_kind kind, uint32_t number)
+{
+    return number << EVENT_KIND_BITS | kind;
+}
+
+static inline uint32_t event_take_head(const uint8_t **at)
+{
+    uint32_t head;
+    memcpy(&head, *at, sizeof head);
+    *at += sizeof head;
+    return head;
+}
+
+static inline enum event_kind event_kind_of(uint32_t head)
+{
+    return head & ((1u << EVENT_KIND_BITS) - 1);
+}
+
+static inline uint32_t event_number_of(uint32_t head)
+{
+    return head >> EVENT_KIND_BITS;
+}
+
+static inline uint64_t event_take_value(const uint8_t **at)
+{
+    uint64_t value;
+    memcpy(&value, *at, sizeof value);
+    *at += sizeof value;
+    return value;
+}
