@@ -3,7 +3,7 @@
 #include "cli/browser.h"
 #include "cli/load.h"
 #include "cli/origin_options.h"
-#include "report/html/page.h"
+#include "report/html/html.h"
 
 enum { OUTPUT, BASE, NO_SOURCE, NO_ASM, SYNTAX, MAX_SIZE, EXE, PATH_MAP, SOURCE_DIR };
 
@@ -40,16 +40,16 @@ static bool read_size_limit(const char *text, uint64_t *bytes, struct error *err
     return true;
 }
 
-static bool save(const struct page_options *page, const char *path, struct error *err)
+static bool save(const struct html_options *page, const char *path, struct error *err)
 {
     struct output out;
     if (!output_open(&out, path, err))
         return false;
-    page_write(page, out.stream);
+    html_write(page, out.stream);
     return output_commit(&out, err);
 }
 
-static bool show(const struct page_options *page, struct error *err)
+static bool show(const struct html_options *page, struct error *err)
 {
     char *path = browser_new_page(err);
     bool ok = path && save(page, path, err);
@@ -62,7 +62,7 @@ static bool show(const struct page_options *page, struct error *err)
     return ok;
 }
 
-static bool load_and_view(const struct arguments *arguments, struct page_options page,
+static bool load_and_view(const struct arguments *arguments, struct html_options page,
                           struct error *err)
 {
     const char *path = arguments_value(arguments, OUTPUT);
@@ -87,7 +87,7 @@ static int run(const struct arguments *arguments)
 {
     const char *syntax = arguments_value(arguments, SYNTAX);
     struct origin_search search = {0};
-    struct page_options page = {
+    struct html_options page = {
         .profile_name = arguments->operand_count ? arguments->operands[0] : DEFAULT_PROFILE,
         .base_name = arguments_value(arguments, BASE),
         .search = &search,

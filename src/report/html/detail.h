@@ -2,12 +2,12 @@
 #pragma once
 
 #include "report/html/catalogue.h"
-#include "report/html/page.h"
+#include "report/html/html.h"
 #include "report/html/sources.h"
 #include "report/listing.h"
 
 struct detail {
-    const struct page_options *options;
+    const struct html_options *options;
     const struct catalogue *catalogue;
     struct origins *origins;
     struct sources *sources;

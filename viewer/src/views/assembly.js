@@ -55,20 +55,14 @@ async function changesByLine(selection) {
 }
 
 /**
+ * Says which source line the instructions from here on belong to.
  * @param {Instruction} instruction
  * @param {string | undefined} text
  * @param {number | undefined} change
- * @returns {Entry}
  */
-function sourceEntry([, , file, line], text, change) {
-  return {
-    kind: "origin",
-    cells: () => [cell("code",
-      change ? html("span", { class: `pill ${trend(change)}` }, signed(change)) : null,
-      `${baseName(index.files[file].path)}:${line}  ${text?.trim() ?? ""}`)],
-    open: () => go({ view: "source", at: `${file}:${line}` }),
-  };
-}
+const originCell = ([, , file, line], text, change) => cell("code origin",
+  change ? html("span", { class: `pill ${trend(change)}` }, signed(change)) : null,
+  `${baseName(index.files[file].path)}:${line}  ${text?.trim() ?? ""}`);
 
 /**
  * @param {string} text
@@ -77,7 +71,7 @@ function sourceEntry([, , file, line], text, change) {
 function instructionCell(text, jump) {
   const [, mnemonic, operands] = /^(\S*)\s*(.*)$/s.exec(text) ?? [];
   const outOf = jump && jump.executed > jump.taken ? ` of ${count(jump.executed)}` : "";
-  return cell("code", html("b", {}, mnemonic.padEnd(7)), ` ${operands}`,
+  return cell("code operation", html("b", {}, mnemonic.padEnd(7)), ` ${operands}`,
     jump && jump.executed > 0
     && html("span", { class: "remark" }, `taken ${count(jump.taken)}${outOf}`));
 }
@@ -101,17 +95,20 @@ async function listInstructions(selection, record, jumps, changes) {
     const [step, text, file, line] = instruction;
     address += BigInt(`0x${step}`);
     const at = `${file}:${line}`;
-    if (line && at !== previous) {
-      entries.push(sourceEntry(instruction, texts.get(file)?.[line - 1], changes?.get(at)));
-      changes?.delete(at);
-      previous = at;
-    }
+    const startsLine = line > 0 && at !== previous;
+    const change = changes?.get(at);
+    changes?.delete(at);
+    previous = at;
     const ownRow = entries.length;
     entries.push({
       kind: self.has(position) ? "instruction" : "instruction idle",
       at,
       tally: sum(self.get(position)?.values()),
-      cells: () => [instructionCell(text, jumps.get(position))],
+      cells: () => [
+        instructionCell(text, jumps.get(position)),
+        startsLine && originCell(instruction, texts.get(file)?.[line - 1], change),
+      ],
+      open: line ? () => go({ view: "source", at }) : undefined,
       address: address.toString(16),
     });
     for (const entry of callEntries(calls.get(position), "call")) entries.push(entry);

@@ -64,8 +64,10 @@ export const callsView = async (selection) => (host) => {
   for (const side of /** @type {const} */ (["callers", "callees"])) {
     const list = new List(side, SIDES[side].label);
     const rows = rowsFor(selection, side);
-    list.element.id = side;
-    list.element.toggleAttribute("data-focus", rows.count > 0);
+    if (rows.count) {
+      list.element.id = side;
+      list.element.toggleAttribute("data-focus");
+    }
     host.append(list.element);
     list.show(rows);
   }

@@ -12,6 +12,7 @@ import { frameAt, layOut, loadTree, pathOf } from "src/views/flame_tree.js";
 
 const NARROWEST_PIXELS = 3;
 const LABELLED_PIXELS = 28;
+const FORK_WIDTH = 0.8;
 const HUES = [32, 205, 48, 265, 170, 12, 325, 85];
 
 /**
@@ -54,11 +55,17 @@ class FlameGraph {
     this.zoomed = frameAt(root, selection.state.zoom);
     this.levels = layOut(this.zoomed, NARROWEST_PIXELS / pixels);
     this.top = this.levels.findIndex(([box]) => box.frame === this.zoomed);
-    this.cursor = this.levels[this.top][0];
+    this.cursor = this.levels[this.firstFork()][0];
     this.matches = searchFor(selection.state.search);
     this.list.element.toggleAttribute("data-focus");
     this.list.element.addEventListener("keydown", (event) => this.onKey(event), { capture: true });
     for (const fn of selection.run.ids.slice(0, 50)) hueOrder(functions[fn].object);
+  }
+
+  /** The level to open at: start-up code often fills a screen with frames of full width. */
+  firstFork() {
+    const fork = this.levels.findIndex(([widest]) => widest.width < FORK_WIDTH);
+    return this.top || Math.max(0, fork);
   }
 
   /** @param {number} [centre] */
@@ -151,6 +158,6 @@ export async function flameView(selection) {
           : "Callers are on top. Click a frame to zoom."),
         reset),
       graph.list.element, graph.status);
-    graph.show(graph.top);
+    graph.show(graph.firstFork());
   };
 }

@@ -158,10 +158,10 @@ export function showListing(host, { run, fn, state }, { label, entries, compare 
   const draw = (/** @type {number} */ position) => {
     const { kind, tally, at, cells, open } = entries[position];
     const element = row(open ? kind : `${kind} inert`,
-      tally ? costCell(at ? "self" : "inclusive", tally.cost, whole) : cell("cost"),
+      tally ? costCell(kind.startsWith("note") ? "inclusive" : "self", tally.cost, whole) : cell("cost"),
       compare && (tally ? changeCell("", tally.cost, tally.baseCost) : cell("change")),
       ...cells());
-    if (at && tally) element.style.setProperty("--glow", `${24 * tally.cost / hottest}%`);
+    if (at && tally) element.style.setProperty("--glow", `${20 * tally.cost / hottest}%`);
     return element;
   };
   const share = html("span", { title: "Shares are of this function's inclusive cost" }, "Cost");

@@ -1,9 +1,10 @@
-/* page.c - decides what goes into a page and in which order, and writes its index. */
-#include "report/html/page.h"
+/* html.c - decides what goes into a page and in which order, and writes its index. */
+#include "report/html/html.h"
 
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "profile/stack_calls.h"
 #include "report/html/detail.h"
 #include "report/html/scopes.h"
 #include "report/html/viewer.h"
@@ -94,15 +95,23 @@ static uint64_t halfway_to(uint64_t size_limit, const struct block_stream *strea
     return stream->size / 2 + size_limit / 2;
 }
 
-static void write_detail(const struct page_options *options, const struct catalogue *catalogue,
+/* So that a line shows what it called. The analyses are done by now, and do not see them. */
+static measure_index measures_with_calls(struct profile *profile)
+{
+    if (profile->calls.count == 0)
+        stack_calls_add(profile);
+    return measures_of_profile(profile, NULL);
+}
+
+static void write_detail(const struct html_options *options, const struct catalogue *catalogue,
                          struct block_stream *stream, FILE *index)
 {
     struct detail detail = {.options = options, .catalogue = catalogue};
     detail.origins = origins_new(options->profile, options->search);
     detail.sources = sources_new(catalogue, options->with_source ? detail.origins : NULL, stream);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (catalogue->sides[side].profile)
-            detail.measures[side] = measures_of_profile(catalogue->sides[side].profile, NULL);
+    detail.measures[SIDE_NEW] = measures_with_calls(options->profile);
+    if (options->base)
+        detail.measures[SIDE_OLD] = measures_with_calls(options->base);
 
     ranking ranked = rank_functions(catalogue);
     const uint64_t limit = options->size_limit;
@@ -153,7 +162,7 @@ static void write_events(const struct catalogue *catalogue, FILE *json)
     fputc(']', json);
 }
 
-void page_write(const struct page_options *options, FILE *out)
+void html_write(const struct html_options *options, FILE *out)
 {
     struct catalogue catalogue;
     catalogue_build(&catalogue, options->profile, options->base);

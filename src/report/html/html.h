@@ -1,4 +1,4 @@
-/* page.h - writes a profile, with the viewer, as one HTML page that needs nothing else. */
+/* html.h - writes a profile, with the viewer, as one HTML page that needs nothing else. */
 #pragma once
 
 #include <stdio.h>
@@ -6,8 +6,9 @@
 #include "disasm/disasm.h"
 #include "report/origins.h"
 
-struct page_options {
-    const struct profile *profile, *base; /* `base` may be NULL. */
+struct html_options {
+    /* `base` may be NULL. A profile that has only stacks gains the calls that they imply. */
+    struct profile *profile, *base;
     const char *profile_name, *base_name;
     const struct origin_search *search;
     enum disasm_syntax syntax;
@@ -18,4 +19,4 @@ struct page_options {
 };
 
 /* Stream errors are left for the caller to find. */
-void page_write(const struct page_options *options, FILE *out);
+void html_write(const struct html_options *options, FILE *out);
