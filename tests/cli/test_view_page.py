@@ -163,6 +163,11 @@ def test_source_has_lines_calls_and_inlined_files(view):
     assert selected(page.click(".note.call")) == "hash"
 
 
+def test_a_search_leaves_the_listing_where_it_is(view):
+    page = view(NEW, fragment="view=source").press(Keys.ARROW_UP, "/", "m")
+    assert page.rows(".listing .cursor") == [["", "16", "app_line_16();"]]
+
+
 def test_source_can_be_left_out(view):
     page = view(NEW, "--no-source", fragment="view=source")
     assert page.rows(LISTING) == [
@@ -223,7 +228,7 @@ def test_works_from_the_keyboard(view):
     assert selected(page) == "parse"
     assert selected(page.press(Keys.TAB, Keys.ENTER)) == "hash"
     assert selected(page.press(Keys.ARROW_DOWN, Keys.ENTER)) == "emit"
-    assert selected(page.press("3", Keys.ARROW_DOWN, Keys.ARROW_DOWN, Keys.ENTER)) == "parse"
+    assert selected(page.press("3", Keys.ARROW_UP, Keys.ENTER)) == "parse"
     assert len(page.press(Keys.ESCAPE).texts(".frame")) == 6
     assert selected(page.press("4", Keys.TAB, Keys.ENTER)) == "hash"
     assert selected(page.back().press("5", "n", Keys.ENTER)) == "hash"

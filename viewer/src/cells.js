@@ -32,7 +32,7 @@ export const trend = (change) => change > 0 ? "more" : change < 0 ? "less" : "";
  */
 export function changeColour(now, before) {
   if (now === before) return "var(--unchanged)";
-  const strength = 8 + 52 * Math.sqrt(Math.abs(now - before) / Math.max(now, before));
+  const strength = 8 + 40 * Math.sqrt(Math.abs(now - before) / Math.max(now, before));
   return `color-mix(in srgb, var(--${trend(now - before)}) ${strength}%, var(--unchanged))`;
 }
 

@@ -87,6 +87,17 @@ const idOr = (text, count, otherwise) =>
   /^\d+$/.test(text) && Number(text) < count ? Number(text) : otherwise;
 
 /**
+ * The one that heads the table: the dearest or, in a comparison, the most changed.
+ * @param {Figures} run
+ * @param {Figures | null} base
+ */
+function topFunction(run, base) {
+  const weight = (/** @type {number} */ fn) => Math.abs(run.self[fn] - (base?.self[fn] ?? 0));
+  const ids = run.ids.concat(base?.ids ?? []);
+  return ids.reduce((best, fn) => weight(fn) > weight(best) ? fn : best, ids[0] ?? -1);
+}
+
+/**
  * @param {State} state
  * @returns {Promise<Selection>}
  */
@@ -98,7 +109,6 @@ export async function select(state) {
     figuresOf(slices.run, event),
     slices.base && index.events[event]?.inBase ? figuresOf(slices.base, event) : null,
   ]);
-  const dearest = run.ids.reduce(
-    (best, id) => run.self[id] > run.self[best] ? id : best, run.ids[0] ?? base?.ids[0] ?? -1);
-  return { state, scope, fn: idOr(state.fn, functions.length, dearest), run, base };
+  const fn = idOr(state.fn, functions.length, -1);
+  return { state, scope, fn: fn < 0 ? topFunction(run, base) : fn, run, base };
 }

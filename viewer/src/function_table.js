@@ -7,6 +7,8 @@ import { currentState, go, selecting } from "src/state.js";
 
 /** @import { Selection } from "src/figures.js" */
 
+export const EMPTY = "This profile is empty.";
+
 /**
  * @typedef {object} Column
  * @property {string} id
@@ -135,7 +137,7 @@ export class FunctionTable {
     this.list.show({
       count: ids.length,
       headings: columns.map((column) => sortingHeading(column, sorted, reversed)),
-      empty: this.sorted.length ? "No function matches the search." : "This profile is empty.",
+      empty: this.sorted.length ? "No function matches the search." : EMPTY,
       draw: (at) =>
         row(ids[at] === marked ? "selected" : "", ...columns.map(({ draw }) => draw(ids[at]))),
       open: (at) => open(ids[at]),

@@ -2,7 +2,7 @@
 import { index } from "src/blocks.js";
 import { html, notice } from "src/dom.js";
 import { select } from "src/figures.js";
-import { FunctionTable } from "src/function_table.js";
+import { EMPTY, FunctionTable } from "src/function_table.js";
 import { listenForKeys, showHelp } from "src/keys.js";
 import { count } from "src/numbers.js";
 import { currentState, go, onStateChange } from "src/state.js";
@@ -35,6 +35,7 @@ const table = new FunctionTable();
 const detail = html("section", { id: "detail" });
 const main = html("main", {}, html("aside", {}, table.list.element), detail);
 let latestRedraw = 0;
+let shownDetail = "";
 
 /** Wide enough for the largest total, so that columns hold still when the event changes. */
 function sizeColumns(/** @type {Selection} */ { run, base }) {
@@ -59,6 +60,15 @@ function restoreFocus(before, viewChanged) {
   }
 }
 
+/**
+ * All that the view beside the table depends on. While that holds, the view is left alone.
+ * @param {import("src/state.js").State} state
+ */
+function detailKey(state) {
+  const isDrawing = state.view === "flame" || state.view === "graph";
+  return JSON.stringify(isDrawing ? [state, innerWidth] : { ...state, search: "", sort: "" });
+}
+
 async function redraw() {
   const mine = ++latestRedraw;
   main.setAttribute("aria-busy", "true");
@@ -66,7 +76,8 @@ async function redraw() {
   const view = VIEWS.get(state.view);
   if (!view) state.view = "functions";
   const selection = await select(state);
-  const draw = selection.fn < 0 ? null : await view?.(selection);
+  const outdated = detailKey(state) !== shownDetail;
+  const draw = outdated && selection.fn >= 0 ? await view?.(selection) : null;
   if (mine !== latestRedraw) return;
 
   const focused = document.activeElement;
@@ -74,7 +85,8 @@ async function redraw() {
   main.dataset.view = state.view;
   sizeColumns(selection);
   toolbar.show(selection);
-  detail.replaceChildren(draw ? summary(selection) : notice("This profile is empty."));
+  if (outdated) detail.replaceChildren(draw ? summary(selection) : notice(EMPTY));
+  shownDetail = detailKey(state);
   table.show(selection);
   draw?.(detail);
   restoreFocus(viewChanged && focused === table.list.element ? null : focused, viewChanged);

@@ -2,7 +2,7 @@
 
 const DEFAULTS = {
   view: "functions",
-  fn: "", // A function id. Empty means the dearest.
+  fn: "", // A function id. Empty means the one at the top of the table.
   event: "", // A name. Empty means the first.
   scope: "0",
   search: "",

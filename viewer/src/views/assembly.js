@@ -132,7 +132,7 @@ export async function assemblyView(selection) {
     [...targets].map(([to, times]) => ({
       from: rowOf[from],
       to: rowOf[to],
-      taken: record.jumps.length ? times > 0 : Boolean(entries[rowOf[from]].tally),
+      taken: times > 0 || !record.jumps.length,
     }))), entries.length);
   const digits = entries[rowOf[rowOf.length - 1]].address?.length ?? 0;
   entries.forEach((entry, at) => {
