@@ -107,7 +107,8 @@ def main(quern: str, given: str = "") -> int:
         path = Path(folder) / "page.html"
         start = time.monotonic()
         subprocess.run([quern, "view", str(profile), "-o", str(path)], check=True)
-        print(f"{len(report['functions']):,} functions; written in {time.monotonic() - start:.1f} s")
+        seconds = time.monotonic() - start
+        print(f"{len(report['functions']):,} functions; written in {seconds:.1f} s")
         met = [judge("size", path.stat().st_size / 1e6, "MB", MOST_MEGABYTES)]
         for name, times in measure(path).items():
             target = MOST_OPEN_MS if name == "open" else MOST_CLICK_MS

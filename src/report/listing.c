@@ -76,6 +76,11 @@ static uint64_t list_instruction(struct lister *lister, uint64_t address)
         item.text = xstrdup(text);
     else
         item.decoded = (struct instruction){0};
+    /* A sampled stack gives a call by its last byte, the one before the return address. */
+    for (; lister->next < lister->end && lister->next->kind == MEASURE_CALL &&
+           lister->next->address < address + item.decoded.length;
+         lister->next++)
+        item.measure_count++;
     if (item.text || item.measure_count)
         vec_push(&lister->listing.instructions, item);
     return address + GREATER(item.decoded.length, 1);

@@ -5,6 +5,7 @@ import platform
 import random
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -391,3 +392,20 @@ def test_assembly_diff_is_by_instruction_or_else_by_line(view, record):
     record("quern.prof", 100, pad="nop;", above="\n\n\n")
     page = view(None, "--base", "old", fragment="view=assembly")
     assert page.texts(".origin .pill") == ["+81"]
+
+
+def test_sampled_stacks_show_calls_and_inlined_code(view, record, tmp_path):
+    record("unused", 1)
+    code = subprocess.check_output(["objdump", "-d", "spin"], cwd=tmp_path, text=True)
+    pause = re.search(r"(\w+):.*\tpause", code)[1]
+    after_call = re.search(r"call .*<spin>\n *(\w+):", code)[1]
+    # A gperftools profile: a header, one stack seen three times, a trailer and the mappings.
+    start = 0x10000000
+    words = [0, 3, 0, 1000, 0, 3, 2, start + int(pause, 16), start + int(after_call, 16), 0, 1, 0]
+    mapping = f"{start:x}-{start + 0x2000:x} r-xp 00000000 00:00 0 {tmp_path}/spin\n"
+    (tmp_path / "quern.prof").write_bytes(struct.pack("<12Q", *words) + mapping.encode())
+    page = view(None, fragment="view=source")
+    assert page.rows(".note.inlined") == [["3 100.0%", "↳ inlined step"]]
+    rows = page.click(TABLE, "main").click("#tab-assembly").rows(LISTING)
+    assert [row[2].split()[0] for row in rows] == ["call", "→", "xor", "ret"]
+    assert rows[1] == ["3 100.0%", "", "→ spin"]

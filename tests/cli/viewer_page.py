@@ -35,7 +35,7 @@ class Page:
     """One browser, which shows one page after another."""
 
     def __init__(self) -> None:
-        options = ChromeOptions()
+        options: Any = ChromeOptions()
         options.binary_location = shutil.which("chromium") or "chromium"
         for flag in OFFLINE_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)

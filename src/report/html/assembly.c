@@ -17,6 +17,17 @@ static long position_of(const struct listing *listing, uint64_t address)
     return found ? found - listing->instructions.items : -1;
 }
 
+/* The same for a measurement, moved by `shift`. A sampled call lies inside its instruction. */
+static long position_of_measure(const struct listing *listing, const struct measure *measure,
+                                uint64_t shift)
+{
+    const unsigned reach = measure->kind == MEASURE_CALL ? DISASM_MAX_LENGTH : 1;
+    long position = -1;
+    for (unsigned back = 0; position < 0 && back < reach; back++)
+        position = position_of(listing, measure->address + shift - back);
+    return position;
+}
+
 /* An address is written as its distance from the one before, which packs far smaller. */
 static void write_instructions(const struct profile *profile, const struct listing *listing,
                                FILE *json)
@@ -65,7 +76,7 @@ static void write_costs(const struct detail *detail, enum side side, uint32_t fu
     size_t count;
     const struct measure *measures = detail_measures(detail, side, function, &count);
     for (size_t i = 0; i < count; i++) {
-        const long position = position_of(listing, measures[i].address + shift);
+        const long position = position_of_measure(listing, &measures[i], shift);
         if (position >= 0)
             place_costs_add(&costs, &measures[i], (uint32_t)position);
     }
@@ -92,7 +103,7 @@ static bool is_same_code(const struct detail *detail, uint32_t function,
     size_t count;
     const struct measure *measures = detail_measures(detail, SIDE_OLD, function, &count);
     for (size_t i = 0; i < count; i++)
-        if (position_of(listing, measures[i].address + shift) < 0)
+        if (position_of_measure(listing, &measures[i], shift) < 0)
             return false;
     return true;
 }

@@ -157,8 +157,9 @@ export function showListing(host, { run, fn, state }, { label, entries, compare 
   const whole = Math.max(run.inclusive[fn], run.self[fn]);
   const draw = (/** @type {number} */ position) => {
     const { kind, tally, at, cells, open } = entries[position];
+    const bar = kind.startsWith("note") ? "inclusive" : "self";
     const element = row(open ? kind : `${kind} inert`,
-      tally ? costCell(kind.startsWith("note") ? "inclusive" : "self", tally.cost, whole) : cell("cost"),
+      tally ? costCell(bar, tally.cost, whole) : cell("cost"),
       compare && (tally ? changeCell("", tally.cost, tally.baseCost) : cell("change")),
       ...cells());
     if (at && tally) element.style.setProperty("--glow", `${20 * tally.cost / hottest}%`);
