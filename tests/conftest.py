@@ -35,6 +35,19 @@ def quern(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def translator():
+    """Skips the test on a host for which no translator is built."""
+    if not (Quern.path.parent.parent / "libexec/quern/engine").exists():
+        pytest.skip("this build has no translator")
+
+
+@pytest.fixture(scope="session")
+def valgrind():
+    """The real Valgrind: $VALGRIND, or the one on PATH."""
+    return os.environ.get("VALGRIND", "valgrind")
+
+
+@pytest.fixture(scope="session")
 def root():
     return ROOT
 

@@ -122,7 +122,8 @@ def test_inputs_with_different_events_add_up(quern, tmp_path):
 @pytest.mark.parametrize("width", [40, 60, 80, 132])
 def test_fits_the_terminal(quern, tmp_path, monkeypatch, width):
     name = "void ns::Map<" + "Pair<long, " * 40 + ">" * 41 + "::insert(int, char const*)"
-    text = PROFILE.replace("=even", "=" + name).replace("odd", "漢字" * 70).replace("main", "a\033[2Jb")
+    text = PROFILE.replace("=even", "=" + name).replace("odd", "漢字" * 70)
+    text = text.replace("main", "a\033[2Jb")
     (tmp_path / "quern.prof").write_bytes(
         text.encode().replace(b"parity", b"long\xff/" * 30 + b"parity"))
     monkeypatch.setenv("COLUMNS", str(width))

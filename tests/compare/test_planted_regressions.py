@@ -53,8 +53,8 @@ def build(tmp_path_factory):
 @pytest.fixture(params=["callgrind", "record"])
 def profile(request, quern, tmp_path_factory):
     """Profiles a program under one path, so that its start-up is always the same."""
-    if request.param == "record" and not (quern.path.parent / "../libexec/quern/engine").exists():
-        pytest.skip("no engine for this host")
+    if request.param == "record":
+        request.getfixturevalue("translator")
     stage = tmp_path_factory.getbasetemp()
 
     def run(program, output):

@@ -14,7 +14,8 @@
 #define INLINING always_inline
 #endif
 
-namespace shop {
+namespace shop
+{
 
 static inline __attribute__((INLINING)) long taxed(long price)
 {
