@@ -14,7 +14,7 @@ checked: packages-test
 	    -DQUERN_SANITIZE=ON -DQUERN_WERROR=ON -DQUERN_TESTS=ON >/dev/null
 	@cmake --build $(CHECKED)
 
-test: all checked
+test: all checked test-engine
 	ctest --test-dir $(CHECKED) --output-on-failure -j2
 	QUERN=$(abspath $(CHECKED))/bin/quern $(PYTHON) -m pytest -n2
 
