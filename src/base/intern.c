@@ -6,16 +6,52 @@
 #include "base/hash.h"
 #include "base/macros.h"
 
-enum { FIRST_CAPACITY = 64, CHUNK_SIZE = 64 * 1024 };
+enum { FIRST_CAPACITY = 64, BATCH = 32, CHUNK_SIZE = 64 * 1024 };
+
+/* A slot holds a row's number plus one. The bits above that hold part of the key's hash, which
+ * spares a cache miss on each row that is passed over. */
+static uint32_t row_bits(const struct row_index *index)
+{
+    return (uint32_t)(index->capacity - 1);
+}
+
+static uint32_t tag_of(const struct row_index *index, uint64_t hash)
+{
+    return (uint32_t)(hash >> 32) & ~row_bits(index);
+}
 
 /* Returns the slot that holds `key`, or the empty one where it belongs. */
 static uint32_t *row_slot(const struct row_index *index, const char *rows, size_t row_size,
-                          const void *key, size_t key_size)
+                          const void *key, size_t key_size, uint64_t hash)
 {
-    for (size_t at = hash_bytes(key, key_size);; at++) {
+    const uint32_t bits = row_bits(index), tag = tag_of(index, hash);
+    for (size_t at = hash;; at++) {
         uint32_t *slot = &index->slots[at & (index->capacity - 1)];
-        if (!*slot || memcmp(rows + (*slot - 1) * row_size, key, key_size) == 0)
+        if (!*slot || ((*slot & ~bits) == tag &&
+                       memcmp(rows + ((*slot & bits) - 1) * row_size, key, key_size) == 0))
             return slot;
+    }
+}
+
+/* Works in batches, so that the cache misses of a large table overlap. */
+static void index_new_rows(struct row_index *index, const char *rows, size_t count, size_t row_size,
+                           size_t key_size)
+{
+    while (index->indexed < count) {
+        const size_t batch = LESSER(count - index->indexed, (size_t)BATCH);
+        const char *first = rows + index->indexed * row_size;
+        uint64_t hashes[BATCH];
+        for (size_t i = 0; i < batch; i++) {
+            hashes[i] = hash_bytes(first + i * row_size, key_size);
+            __builtin_prefetch(&index->slots[hashes[i] & (index->capacity - 1)], 1);
+        }
+        for (size_t i = 0; i < batch; i++) {
+            uint32_t *slot =
+                row_slot(index, rows, row_size, first + i * row_size, key_size, hashes[i]);
+            index->indexed++;
+            if (!*slot)
+                *slot = (uint32_t)index->indexed | tag_of(index, hashes[i]);
+        }
     }
 }
 
@@ -30,13 +66,10 @@ uint32_t row_index_find(struct row_index *index, const void *rows, size_t count,
             index->capacity *= 2;
         index->slots = xcalloc(index->capacity, sizeof *index->slots);
     }
-    for (; index->indexed < count; index->indexed++) {
-        const char *row = (const char *)rows + index->indexed * row_size;
-        uint32_t *slot = row_slot(index, rows, row_size, row, key_size);
-        if (!*slot)
-            *slot = (uint32_t)index->indexed + 1;
-    }
-    return *row_slot(index, rows, row_size, key, key_size) - 1;
+    index_new_rows(index, rows, count, row_size, key_size);
+    const uint32_t *slot =
+        row_slot(index, rows, row_size, key, key_size, hash_bytes(key, key_size));
+    return (*slot & row_bits(index)) - 1;
 }
 
 void row_index_free(struct row_index *index)

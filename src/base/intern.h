@@ -10,7 +10,7 @@
 
 /* Finds rows of an array, which the caller keeps, by the bytes that each row starts with. */
 struct row_index {
-    uint32_t *slots; /* Row number + 1, or 0. */
+    uint32_t *slots; /* 0 where empty. */
     size_t capacity;
     size_t indexed; /* Rows appended since are indexed by the next search. */
 };

@@ -129,10 +129,28 @@ static void add_call(struct builder *builder, const struct profile_call *call,
             cost[event] = value_sum(cost[event], values[event]);
 }
 
-static int compare_arcs(const void *left, const void *right)
+/* A stable counting sort of the arcs from one array into another. */
+static void spread_arcs(const struct callgraph *graph, const struct callgraph_arc *from,
+                        struct callgraph_arc *to, bool by_callee)
 {
-    const struct callgraph_arc *a = left, *b = right;
-    return a->callee != b->callee ? ORDER(a->callee, b->callee) : ORDER(a->caller, b->caller);
+    const size_t root = graph->profile->functions.count, count = graph->arcs.count;
+    uint32_t *starts = xcalloc(root + 2, sizeof *starts);
+    for (size_t i = 0; i < count; i++)
+        starts[LESSER(by_callee ? from[i].callee : from[i].caller, root) + 1]++;
+    for (size_t id = 0; id < root; id++)
+        starts[id + 1] += starts[id];
+    for (size_t i = 0; i < count; i++)
+        to[starts[LESSER(by_callee ? from[i].callee : from[i].caller, root)]++] = from[i];
+    free(starts);
+}
+
+/* By callee, then by caller, with the root last. */
+static void sort_arcs(struct callgraph *graph)
+{
+    struct callgraph_arc *by_caller = xcalloc(graph->arcs.count, sizeof *by_caller);
+    spread_arcs(graph, graph->arcs.items, by_caller, false);
+    spread_arcs(graph, by_caller, graph->arcs.items, true);
+    free(by_caller);
 }
 
 /* Points each node at its arcs, which are sorted. */
@@ -169,7 +187,7 @@ static void finish_arcs(struct builder *builder)
     row_index_free(&builder->arc_index);
     for (size_t i = 0; i < graph->arcs.count; i++)
         graph->arcs.items[i].cost = profile_row(builder->profile, &graph->arc_values, i);
-    vec_sort(&graph->arcs, compare_arcs);
+    sort_arcs(graph);
     index_arcs(graph);
 }
 

@@ -9,15 +9,19 @@
  * from doubling them without end. */
 enum { EXPANSION_FACTOR = 64, MOST_NAMESAKES = 64 };
 
+/* Ids come in runs, so a row holds several neighbours. A large file's table then stays in cache. */
+enum { IDS_PER_ROW = 14 };
+
 struct id_row {
-    uint64_t id;
-    uint32_t value;
+    uint64_t group;
+    uint32_t values[IDS_PER_ROW]; /* Plus one; 0 if not defined. */
 };
 
 struct function_name {
     const char *text; /* As the file has it. */
     const char *name, *symbol;
     uint32_t context;
+    uint32_t last_callee, last_target; /* Likely rows, since most calls to a name are alike. */
 };
 
 /* Beside each of the profile's functions. */
@@ -41,6 +45,10 @@ struct callee_row {
         struct row_index index;                                                                    \
     }
 #define table_find(table, key) vec_find(&(table)->rows, &(table)->index, key)
+#define table_find_likely(table, key, row)                                                         \
+    ((row) < (table)->rows.count && memcmp(&(table)->rows.items[row], key, sizeof *(key)) == 0     \
+         ? (row)                                                                                   \
+         : table_find(table, key))
 #define table_free(table) (vec_free(&(table)->rows), row_index_free(&(table)->index))
 
 struct naming {
@@ -126,7 +134,7 @@ static uint32_t add_function_name(struct reading *in, const char *text)
         return known;
     struct span context = span_of(find_context(in, text));
     struct function_name row = {text, string_pool_add(&profile->strings, text, context.at - text),
-                                profile_string(profile, ""), 0};
+                                .symbol = profile_string(profile, "")};
     uint64_t level = 1;
     if (!take_level(&context, &level))
         level = 1;
@@ -141,12 +149,33 @@ static uint32_t add_function_name(struct reading *in, const char *text)
     return (uint32_t)in->naming->names.rows.count - 1;
 }
 
+/* Returns what the id stands for, or INTERN_MISSING. */
+static uint32_t find_id(struct naming *naming, enum name_kind kind, uint64_t id)
+{
+    const uint64_t group = id / IDS_PER_ROW;
+    const uint32_t row = table_find(&naming->ids[kind], &group);
+    return row == INTERN_MISSING ? row
+                                 : naming->ids[kind].rows.items[row].values[id % IDS_PER_ROW] - 1;
+}
+
+static void set_id(struct naming *naming, enum name_kind kind, uint64_t id, uint32_t value)
+{
+    const uint64_t group = id / IDS_PER_ROW;
+    uint32_t row = table_find(&naming->ids[kind], &group);
+    if (row == INTERN_MISSING) {
+        row = (uint32_t)naming->ids[kind].rows.count;
+        vec_push(&naming->ids[kind].rows, {.group = group});
+    }
+    naming->ids[kind].rows.items[row].values[id % IDS_PER_ROW] = value + 1;
+}
+
 static bool look_up(struct reading *in, enum name_kind kind, uint64_t id, uint32_t *result)
 {
-    const uint32_t row = table_find(&in->naming->ids[kind], &id);
-    *result = row == INTERN_MISSING ? 0 : in->naming->ids[kind].rows.items[row].value;
+    const uint32_t value = find_id(in->naming, kind, id);
+    *result = value == INTERN_MISSING ? 0 : value;
     /* Callgrind uses ids that it never defines: of an object in 0.10, of files with --dump-bbs. */
-    return row != INTERN_MISSING || kind == NAME_OBJECT || (kind == NAME_FILE && in->seen_blocks) ||
+    return value != INTERN_MISSING || kind == NAME_OBJECT ||
+           (kind == NAME_FILE && in->seen_blocks) ||
            lines_error(&in->lines, "%s id (%" PRIu64 ") is used before it is defined",
                        kind == NAME_FILE ? "file" : "function", id);
 }
@@ -184,7 +213,7 @@ static bool is_built_from_ids(const struct reading *in, struct span text)
     uint64_t id;
     return in->dialect == DIALECT_CALLGRIND && take_id(&text, &id) &&
            (span_is_empty(text) || *text.at == '\'') &&
-           table_find(&in->naming->ids[NAME_FUNCTION], &id) != INTERN_MISSING;
+           find_id(in->naming, NAME_FUNCTION, id) != INTERN_MISSING;
 }
 
 static bool define(struct reading *in, enum name_kind kind, struct span text, uint32_t *result)
@@ -212,11 +241,7 @@ bool naming_read(struct reading *in, enum name_kind kind, struct span text, uint
         return look_up(in, kind, id, result);
     if (!define(in, kind, text, result))
         return false;
-    const uint32_t row = table_find(&in->naming->ids[kind], &id);
-    if (row == INTERN_MISSING)
-        vec_push(&in->naming->ids[kind].rows, {id, *result});
-    else
-        in->naming->ids[kind].rows.items[row].value = *result;
+    set_id(in->naming, kind, id, *result);
     return true;
 }
 
@@ -264,23 +289,24 @@ void naming_locate(struct reading *in, uint32_t name, uint32_t object, uint32_t 
 uint32_t naming_target(struct reading *in, struct callee callee, struct profile_location at)
 {
     struct naming *naming = in->naming;
-    uint32_t row = table_find(&naming->callees, &callee);
+    struct function_name *name = &naming->names.rows.items[callee.name];
+    uint32_t row = table_find_likely(&naming->callees, &callee, name->last_callee);
     if (row == INTERN_MISSING) {
         row = (uint32_t)naming->callees.rows.count;
         vec_push(&naming->callees.rows, {callee, at.line, at.address});
     } else if (at.address < naming->callees.rows.items[row].address) {
         naming->callees.rows.items[row] = (struct callee_row){callee, at.line, at.address};
     }
-    at.function = row;
-    at.context = naming->names.rows.items[callee.name].context;
+    at.function = name->last_callee = row;
+    at.context = name->context;
     at = reading_trim(in, at);
-    const uint32_t known = row_index_find(&naming->targets.index, naming->targets.rows.items,
-                                          naming->targets.rows.count, sizeof at, &at,
-                                          offsetof(struct profile_location, inlined));
-    if (known != INTERN_MISSING)
-        return known;
-    vec_push(&naming->targets.rows, at);
-    return (uint32_t)naming->targets.rows.count - 1;
+    const char(*key)[offsetof(struct profile_location, inlined)] = (const void *)&at;
+    row = table_find_likely(&naming->targets, key, name->last_target);
+    if (row == INTERN_MISSING) {
+        row = (uint32_t)naming->targets.rows.count;
+        vec_push(&naming->targets.rows, at);
+    }
+    return name->last_target = row;
 }
 
 static void link_namesakes(struct naming *naming)
