@@ -7,8 +7,12 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/macros.h"
 #include "profile/callgraph.h"
-#include "symbols/binary.h"
+#include "resolve/resolver.h"
+#include "symbols/debug_file.h"
+#include "symbols/frame_rules.h"
+#include "trace/import/import.h"
 
 /* gmon.out grows with the counts in it, which would only spend the fuzzer's time. */
 enum { LARGEST_GMON_COUNT = 1 << 24 };
@@ -29,6 +33,14 @@ struct binary *__wrap_binary_open_kallsyms(const char *path, struct error *err);
 struct binary *__wrap_binary_open_kallsyms(const char *path, struct error *err)
 {
     return __wrap_binary_open(path, err);
+}
+
+/* Likewise. A binary may name any file as holding its debug information. */
+struct elf_file *__wrap_debug_file_find(const struct elf_file *file);
+struct elf_file *__wrap_debug_file_find(const struct elf_file *file)
+{
+    (void)file;
+    return NULL;
 }
 
 struct read_options harness_options(const uint8_t *data, size_t size)
@@ -121,6 +133,50 @@ void harness_check(const struct profile *profile, const uint8_t *data, size_t si
         write_away(profile, format_writers[choice], harness_options(data, size).exe);
     else if (choice == writers)
         callgraph_free(callgraph_new(profile, NULL));
+}
+
+static void unwind_once(struct binary *binary, uint64_t address)
+{
+    enum { STACK_POINTER = 7 };
+    static const uint8_t bytes[256];
+    const struct stack_memory stack = {0, bytes, sizeof bytes, binary_layout(binary)->address_size};
+    const struct frame_rule *rule = binary_frame_rule(binary, address);
+    if (rule)
+        frame_rule_apply(rule, &stack, STACK_POINTER,
+                         &(struct frame_registers){.known = UINT32_MAX}, &address);
+}
+
+void harness_check_binary(struct binary *binary)
+{
+    enum { PROBES = 4 };
+    if (!binary)
+        return;
+    struct profile *profile = profile_new();
+    struct resolver *resolver = resolver_new(profile, binary, binary_path(binary));
+    size_t count;
+    const struct binary_function *functions = binary_functions(binary, &count);
+    for (size_t i = 0; i < count; i++) {
+        assert(i == 0 || (functions[i].start > functions[i - 1].start &&
+                          functions[i].start - functions[i - 1].start >= functions[i - 1].size));
+        for (uint64_t probe = 0; probe <= PROBES; probe++) {
+            const uint64_t address = functions[i].start + functions[i].size * probe / PROBES;
+            profile_location(profile, resolver_locate(resolver, address, 0));
+            unwind_once(binary, address);
+        }
+    }
+    check_names(profile);
+    resolver_free(resolver);
+    profile_free(profile);
+    binary_close(binary);
+}
+
+void harness_import(const char *path, const uint8_t *data, size_t size)
+{
+    static const char *const formats[] = {"text", "perfetto", "quern"};
+    const struct import_options options = {.path = path, .exe = harness_options(data, size).exe};
+    const struct trace_options output = {
+        .format = formats[(hash_bytes(data, size) >> 8) % COUNT_OF(formats)], .path = "/dev/null"};
+    trace_import(&options, &output, &(struct error){0});
 }
 
 void harness_check_refusal(const struct error *err, const char *path)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/format.h"
+#include "symbols/symbol_list.h"
 
 /* Each target defines this for libFuzzer. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -15,6 +16,16 @@ const char *harness_file(const uint8_t *data, size_t size);
 /* Aborts unless the profile keeps the promises of profile.h. Some are also analysed and written, as
  * a profile that a reader accepts must be safe to use. */
 void harness_check(const struct profile *profile, const uint8_t *data, size_t size);
+
+/* Looks up names, lines and unwind rules all over a binary, checks them and closes it. Accepts
+ * NULL. */
+void harness_check_binary(struct binary *binary);
+
+/* Rebuilds a trace from the branches at `path`, with options that depend on `data`. */
+void harness_import(const char *path, const uint8_t *data, size_t size);
+
+/* The linker's name for the function that the harness keeps from the readers. */
+struct binary *__real_binary_open_kallsyms(const char *path, struct error *err);
 
 /* Aborts unless a refusal names the input. */
 void harness_check_refusal(const struct error *err, const char *path);

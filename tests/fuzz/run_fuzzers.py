@@ -15,6 +15,7 @@ from binary_seeds import binary_seeds
 
 SEEDS = Path(__file__).resolve().parent / "seeds"
 LIMITS = ["-max_len=8192", "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
+ELF_FLAGS = ["-gdwarf-4", "-s", "-gdwarf-5", "-g -gz", "-g -fno-asynchronous-unwind-tables"]
 
 
 def gather_seeds(pool, quern):
@@ -22,6 +23,10 @@ def gather_seeds(pool, quern):
     shutil.copytree(SEEDS, pool, dirs_exist_ok=True)
     for index, data in enumerate(binary_seeds()):
         (pool / f"built-{index}").write_bytes(data)
+    for index, flags in enumerate(ELF_FLAGS):
+        subprocess.run(["cc", "-O2", *flags.split(), "-nostdlib", "-static",
+                        "-Wl,-n,-e,main,--eh-frame-hdr,--no-warn-rwx-segments",
+                        SEEDS.parent / "program.c", "-o", pool / f"elf-{index}"], check=True)
     (pool / "gmon").write_bytes(next(seed for seed in binary_seeds() if seed.startswith(b"gmon")))
     (pool / "inlined").write_bytes(files.pprof())
     for source in [pool / "inlined", pool / "gmon", *SEEDS.glob("*.callgrind")]:
