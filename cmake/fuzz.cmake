@@ -27,7 +27,8 @@ function(add_fuzzer name source)
   add_executable(fuzz_${name} ${source} ${mutator})
   target_link_libraries(fuzz_${name} fuzz_harness)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer
-                      LINKER:--wrap=binary_open,--wrap=binary_open_kallsyms,--wrap=debug_file_find)
+                      LINKER:--wrap=binary_open,--wrap=binary_open_kallsyms
+                      LINKER:--wrap=debug_file_find,--wrap=debug_file_find_shared)
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name}
                                                 RUNTIME_OUTPUT_DIRECTORY fuzzers)
   add_dependencies(fuzzers fuzz_${name})

@@ -39,28 +39,46 @@ static const struct reader *choose_reader(const struct input *input)
     return fallback;
 }
 
+#define UNKNOWN "not a profile in any format that quern reads"
+
+/* Names the first line that is no comment, since that is where every reader gave up. */
+static void explain_unknown_text(struct lines *lines)
+{
+    const char *path = lines->input->path;
+    bool has_comments = false;
+    for (struct span line; lines_next(lines, &line); has_comments = true)
+        if (*line.at != '#') {
+            lines_error(lines, UNKNOWN ": '%.*s'", SPAN_QUOTE(line));
+            return;
+        }
+    if (!lines->failed)
+        error_set(lines->err, "%s: the file %s", path,
+                  has_comments ? "has nothing but comments" : "is empty");
+}
+
+/* Most binary formats have a NUL or another control code in their first few bytes. */
+static bool is_binary(struct span data)
+{
+    enum { HEAD = 16 };
+    for (size_t i = 0; i < LESSER(span_length(data), (size_t)HEAD); i++)
+        if ((unsigned char)data.at[i] < '\t')
+            return true;
+    return false;
+}
+
 /* Says what is known of an input that no reader wants. */
 static void explain_unknown(const struct input *input, struct error *err)
 {
-    struct error unreadable;
-    struct lines lines = lines_of(input, &unreadable);
-    struct span start = lines.rest, line;
-    const char *cause = "not a profile in any format that quern reads";
-    if (input->is_directory) {
-        cause = "a directory that holds no OProfile samples";
-    } else if (span_take(&start, "\xff\xfe") || span_take(&start, "\xfe\xff")) {
-        cause = "the text is in UTF-16; save it as UTF-8";
-    } else if (span_take(&start, "\177ELF")) {
-        cause = "a program, not a profile";
-    } else if (!lines_next(&lines, &line)) {
-        if (!lines.failed) {
-            cause = "the file is empty";
-        } else if (!memchr(start.at, 0, LESSER(span_length(start), (size_t)LINES_MAX_LENGTH))) {
-            *err = unreadable;
-            return;
-        }
-    }
-    error_set(err, "%s: %s", input->path, cause);
+    struct lines lines = lines_of(input, err);
+    struct span start = lines.rest;
+    if (input->is_directory)
+        error_set(err, "%s: a directory that holds no OProfile samples", input->path);
+    else if (span_take(&start, "\177ELF"))
+        error_set(err, "%s: a program, not a profile", input->path);
+    else if (is_binary(start) && !lines_are_utf16(input))
+        error_set(err, "%s: " UNKNOWN, input->path);
+    else
+        explain_unknown_text(&lines);
 }
 
 struct profile *format_read(const struct input *input, const struct read_options *options,

@@ -58,6 +58,8 @@ static char *copy_of(struct span text)
 
 static bool read_limit(struct lines *lines, struct span line, struct gate *gate)
 {
+    if (memmem(line.at, span_length(line), "\xc2\xa0", 2)) /* As pasted from a web page. */
+        return lines_error(lines, "the line has a no-break space; type a plain one");
     struct limit limit = {0};
     const struct span scope = span_word(&line);
     while (limit.scope < SCOPE_COUNT && !span_equals(scope, limit_scope_names[limit.scope]))

@@ -27,6 +27,12 @@ bool lines_error(struct lines *lines, const char *format, ...)
     return lines->err && error_at(lines->err, lines->input->path, lines->number, "%s", cause.text);
 }
 
+bool lines_are_utf16(const struct input *input)
+{
+    return input->size >= 2 &&
+           (memcmp(input->data, "\xff\xfe", 2) == 0 || memcmp(input->data, "\xfe\xff", 2) == 0);
+}
+
 /* Moves `checked` past `line`, unless a NUL is in the way. */
 static bool check_through(struct lines *lines, struct span line)
 {
@@ -36,7 +42,10 @@ static bool check_through(struct lines *lines, struct span line)
         input_done_with(lines->input, checked - LESSER(checked, 2UL * WINDOW), done);
     const char *goal = line.end + LESSER((size_t)(lines->rest.end - line.end), (size_t)WINDOW);
     lines->checked += strnlen(lines->checked, (size_t)(goal - lines->checked));
-    return lines->checked >= line.end || lines_error(lines, "a NUL byte in what should be text");
+    return lines->checked >= line.end ||
+           lines_error(lines, lines_are_utf16(lines->input)
+                                  ? "the text is in UTF-16; save it as UTF-8"
+                                  : "a NUL byte in what should be text");
 }
 
 bool lines_next(struct lines *lines, struct span *line)

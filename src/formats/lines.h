@@ -34,5 +34,8 @@ struct lines lines_of(const struct input *input, struct error *err);
  * false at the end, or with `failed` set if the text is binary or a line passes the limit. */
 bool lines_next(struct lines *lines, struct span *line);
 
+/* Whether the input has that byte order mark. lines_next() refuses such text. */
+bool lines_are_utf16(const struct input *input);
+
 /* Sets `failed`, makes the error "PATH:LINE: CAUSE" and returns false. */
 bool lines_error(struct lines *lines, const char *format, ...) PRINTF_LIKE(2);

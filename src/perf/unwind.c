@@ -106,7 +106,8 @@ static bool is_entry_point(struct binary *binary, uint64_t address)
 /* Go's runtime starts stacks, or moves to others, in functions that do not say so either. */
 static bool starts_go_stack(struct binary *binary, uint64_t address)
 {
-    static const char *const roots[] = {"goexit", "systemstack", "mcall", "morestack", "mstart", "rt0_go"};
+    static const char *const roots[] = {"goexit",    "systemstack", "mcall",
+                                        "morestack", "mstart",      "rt0_go"};
     const struct binary_function *function = binary_function_at(binary, address);
     struct span rest = span_of(function && function->symbol ? function->symbol : "");
     if (!span_take(&rest, "runtime."))

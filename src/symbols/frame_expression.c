@@ -86,7 +86,8 @@ bool frame_expression_evaluate(const Dwarf_Op *operations, size_t count,
 {
     uint64_t stack[DEPTH];
     size_t depth = 0;
-    for (const Dwarf_Op *operation = operations; operation < operations + count; operation++) {
+    for (size_t i = 0; i < count; i++) {
+        const Dwarf_Op *operation = &operations[i];
         if (depth < DEPTH && produce(operation, state, &stack[depth])) {
             depth++;
             continue;

@@ -71,14 +71,28 @@ static void parse_perf_map_line(struct listing *listing, char *line)
         add_named(listing, function, line, strlen(line));
 }
 
-/* "ADDRESS TYPE NAME [MODULE]". A function reaches to the next symbol, which is found later. */
-static void parse_kallsyms_line(struct listing *listing, char *line)
+/* "ADDRESS TYPE NAME". A function reaches to the next symbol, which is found later. */
+static void parse_nm_line(struct listing *listing, char *line)
 {
     struct binary_function function = {0};
-    if (!take_hex(&line, &function.start) || !function.start || !line[0] || line[1] != ' ')
+    if (!take_hex(&line, &function.start) || !function.start || !line[0] ||
+        !isblank((unsigned char)line[1]))
         return;
     function.kind = strchr("tTwW", line[0]) ? BINARY_NAMED : BINARY_UNNAMED;
-    add_named(listing, function, line + 2, strcspn(line + 2, " \t"));
+    const char *name = line + 1 + strspn(line + 1, " \t");
+    /* The kernel adds a tab and the module. The names of `nm -C` have spaces. */
+    add_named(listing, function, name, strcspn(name, "\t"));
+}
+
+/* Closes the stream. */
+static void parse_lines(FILE *stream, void (*parse)(struct listing *, char *),
+                        struct listing *listing)
+{
+    char *line = xcalloc(LONGEST_LINE, 1);
+    while (fgets(line, LONGEST_LINE, stream))
+        parse(listing, line + strspn(line, BYTE_ORDER_MARK));
+    free(line);
+    fclose(stream);
 }
 
 static bool read_listing(const char *path, void (*parse)(struct listing *, char *),
@@ -90,11 +104,7 @@ static bool read_listing(const char *path, void (*parse)(struct listing *, char 
     FILE *stream = fopen(path, "re");
     if (!stream)
         return error_errno(err, "%s", path);
-    char *line = xcalloc(LONGEST_LINE, 1);
-    while (fgets(line, LONGEST_LINE, stream))
-        parse(listing, line + strspn(line, BYTE_ORDER_MARK));
-    free(line);
-    fclose(stream);
+    parse_lines(stream, parse, listing);
     return true;
 }
 
@@ -132,31 +142,47 @@ static int by_start_then_name(const void *left, const void *right)
     return strcmp(a->symbol, b->symbol);
 }
 
-struct binary *binary_open_kallsyms(const char *path, struct error *err)
+/* Returns NULL if there are no symbols. */
+static struct binary *finish_unsized(struct listing *listing, const char *name)
 {
     enum { LARGEST_FUNCTION = 1 << 20 };
-    struct listing listing = {0};
-    if (!read_listing(path, parse_kallsyms_line, &listing, err))
+    if (!listing->functions.count)
         return NULL;
-    if (!listing.functions.count) {
-        error_set(err, "%s: the addresses are hidden (see the kernel.kptr_restrict setting)", path);
-        return NULL;
-    }
-    vec_sort(&listing.functions, by_start_then_name);
-    const struct binary_function *last = &listing.functions.items[listing.functions.count - 1];
-    vec_for_each (function, &listing.functions)
+    vec_sort(&listing->functions, by_start_then_name);
+    const struct binary_function *last = &listing->functions.items[listing->functions.count - 1];
+    vec_for_each (function, &listing->functions)
         if (function->kind == BINARY_NAMED)
             function->size = function == last
                                  ? LARGEST_FUNCTION
                                  : LESSER(function[1].start - function->start, LARGEST_FUNCTION);
-    return finish_listing(&listing, "[kernel]");
+    return finish_listing(listing, name);
+}
+
+struct binary *binary_open_kallsyms(const char *path, struct error *err)
+{
+    struct listing listing = {0};
+    if (!read_listing(path, parse_nm_line, &listing, err))
+        return NULL;
+    struct binary *kernel = finish_unsized(&listing, "[kernel]");
+    if (!kernel)
+        error_set(err, "%s: the addresses are hidden (see the kernel.kptr_restrict setting)", path);
+    return kernel;
+}
+
+struct binary *binary_from_nm_output(const char *name, const void *text, size_t size)
+{
+    struct listing listing = {0};
+    FILE *stream = size ? fmemopen((void *)text, size, "r") : NULL;
+    if (stream)
+        parse_lines(stream, parse_nm_line, &listing);
+    return finish_unsized(&listing, name);
 }
 
 bool kallsyms_find(const char *path, const char *name, uint64_t *address)
 {
     struct listing listing = {0};
     struct error ignored;
-    read_listing(path, parse_kallsyms_line, &listing, &ignored);
+    read_listing(path, parse_nm_line, &listing, &ignored);
     *address = 0;
     vec_for_each (function, &listing.functions)
         if (!*address && strcmp(function->symbol, name) == 0)

@@ -16,3 +16,6 @@ struct binary *binary_open_perf_map_of(uint32_t pid, struct error *err);
 struct binary *binary_open_kallsyms(const char *path, struct error *err);
 /* Finds any symbol in such a file, aliases and markers such as _text included. */
 bool kallsyms_find(const char *path, const char *name, uint64_t *address);
+
+/* The same format, as nm prints it. Returns NULL if the text lists no symbol. */
+struct binary *binary_from_nm_output(const char *name, const void *text, size_t size);

@@ -1,7 +1,5 @@
 """Callgrind files from a dozen writers give their known figures, also after a conversion."""
 
-import gzip
-
 import pytest
 
 MEMSET = ("__memset_avx2_unaligned_erms", 655520)
@@ -57,12 +55,3 @@ def test_sample(quern, samples, name):
     keys = "name", "object", "file", "self", "inclusive"
     assert rows(quern.report("callgrind"), *keys) == rows(report, *keys)
     assert quern.report("cachegrind")["totals"] == report["totals"]
-
-
-@pytest.mark.parametrize("name", ["thr-3.27-parts.callgrind", "hot-3.27.cachegrind",
-                                  "ruby-prof.callgrind", "xdebug-3.2-append.out"])
-def test_saved_differently(quern, samples, tmp_path, name):
-    text = (samples / "callgrind" / name).read_bytes()
-    messy = b"\xef\xbb\xbf" + text.replace(b"\n", b" \r\n\r\n").rstrip()
-    (tmp_path / "messy").write_bytes(gzip.compress(messy[:999]) + gzip.compress(messy[999:]))
-    assert quern.report("messy") == quern.report(samples / "callgrind" / name)

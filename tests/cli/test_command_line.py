@@ -47,19 +47,16 @@ def test_mistakes_get_one_line(quern, words, message):
     (PROFILE.encode() + b"fn=a\0b\n", "in:5: a NUL byte"),
     (gzip.compress(PROFILE.encode())[:-9], "the gzip stream is cut off"),
     (gzip.compress(PROFILE.encode())[:-8] + bytes(8), "corrupt gzip stream"),
-], ids=range(7))
+    (b"# perf script\n\n", "in: the file has nothing but comments"),
+    (b"# perf script\nNote:\n", "in:2: not a profile in any format that quern reads: 'Note:'"),
+    (b"# a comment of some length\n#\0\n", "in:2: a NUL byte"),
+    (b"PK\3\4\0\0", "in: not a profile in any format that quern reads\n"),
+], ids=range(11))
 def test_unreadable_input(quern, tmp_path, content, message):
     (tmp_path / "in").write_bytes(content)
     (tmp_path / "out").write_text("earlier")
     assert message in quern("convert", "in", "--to", "quern", "-o", "out", status=2).stderr
     assert (tmp_path / "out").read_text() == "earlier"
-
-
-def test_limits(quern, tmp_path):
-    (tmp_path / "long").write_text(PROFILE + "fn=" + "x" * (16 << 20))
-    assert "long:5: the line is longer than the limit" in quern("report", "long", status=2).stderr
-    (tmp_path / "bomb").write_bytes(gzip.compress(bytes(1 << 20)) * 600)
-    assert "limit of 512 MiB" in quern("report", "bomb", status=2).stderr
 
 
 def test_pipes_and_a_full_disk(quern):

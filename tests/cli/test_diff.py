@@ -118,6 +118,7 @@ def test_limits(diff, limit, status):
     ("total Ir 1,5%", "'1,5%' is not a limit; write one like 1.5%, +5000 or <=900000"),
     ("function leaf 1%", "expected 'function NAME EVENT LIMIT'"),
     ("total leaf Ir 1%", "expected 'total EVENT LIMIT'"),
+    ("total\u00a0Ir 1%", "the line has a no-break space; type a plain one"),
     ("leaf Ir 1%", "expected total, region, function or self, not 'leaf'"),
 ])
 def test_a_bad_limit_is_an_error_with_its_line(diff, line, message):

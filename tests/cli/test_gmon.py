@@ -55,6 +55,9 @@ def test_a_symbol_list_stands_in_for_the_program(quern, app):
     (quern.folder / "app.nm").write_bytes(subprocess.check_output(["nm", app.path]))
     report = quern.report(save(quern, sampled(app)), "--exe", "app.nm")
     assert costs(report) == {"leaf": 40, "right": 2}
+    (quern.folder / "app.nm").write_text(
+        (quern.folder / "app.nm").read_text().replace(" leaf\n", " leaf(int, char const*)\n"))
+    assert costs(quern.report("gmon.out", "--exe", "app.nm"))["leaf(int, char const*)"] == 40
     assert "not an ELF" in quern("report", "gmon.out", "--exe", app.path.with_suffix(".c"),
                                  status=2).stderr
 

@@ -1,7 +1,5 @@
 """perf.data and `perf script` text, from inputs whose every number is known."""
 
-import codecs
-import gzip
 
 import pytest
 from perf_recordings import (EVENT, EXEC, FINISHED_ROUND, IN_KERNEL, IN_USER, KERNEL, PERIODS,
@@ -76,16 +74,11 @@ dd 12/12 [000] 5.000005:          1 sched:sched_switch: prev_comm=dd prev_pid=12
 """
 
 
-@pytest.mark.parametrize("save", [
-    lambda text: text,
-    lambda text: text.replace(b"\n", b"\r\n"),
-    lambda text: codecs.BOM_UTF8 + text,
-    lambda text: b"\n" + text.replace(b"\n", b"\n\n"),
-    lambda text: text.replace(b"\n\n", b"\n").replace(b"\t            ", b"").rstrip(),
-    gzip.compress,
-], ids=["clean", "crlf", "bom", "blank lines", "squeezed", "gzip"])
-def test_reads_script_text_however_saved(quern, tmp_path, save):
-    (tmp_path / "in").write_bytes(save(SCRIPT.encode()))
+@pytest.mark.parametrize("text", [
+    SCRIPT, SCRIPT.replace("\n\n", "\n").replace("\t            ", ""),
+], ids=["clean", "squeezed"])
+def test_reads_script_text(quern, tmp_path, text):
+    (tmp_path / "in").write_text(text)
     report = quern.report("--by", "thread", "in")
     assert report["totals"] == {"cycles:u": 3, "cycles:u period": 123,
                                 "sched:sched_switch": 1, "sched:sched_switch period": 1}

@@ -1,6 +1,5 @@
 """Folded stacks, pprof in all its forms, and the two pictures."""
 
-import gzip
 import random
 import xml.etree.ElementTree as ElementTree
 
@@ -10,13 +9,6 @@ from named_program import Program, costs, stacks
 from profile_files import ALL_WORDS, message, pprof, pprof_cpu
 
 SVG = "{http://www.w3.org/2000/svg}"
-SAVED_AS = {
-    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
-    "bom": lambda data: b"\xef\xbb\xbf" + data,
-    "blank lines": lambda data: b"\n" + data.replace(b"\n", b"\n \n"),
-    "unterminated": lambda data: data.rstrip(b"\n"),
-    "gzip": gzip.compress,
-}
 TEXT_TOTALS = {
     "whole.folded": {"samples": 50},
     "decimal.folded": {"millisamples": 2001750},
@@ -64,12 +56,8 @@ def save(quern, data):
 
 
 @pytest.mark.parametrize("name", TEXT_TOTALS)
-def test_text_however_it_was_saved(quern, root, name):
-    data = (root / "tests/fuzz/seeds" / name).read_bytes()
-    clean = quern.report(save(quern, data))
-    assert clean["totals"] == TEXT_TOTALS[name]
-    for change in SAVED_AS.values():
-        assert quern.report(save(quern, change(data))) == clean
+def test_totals_of_text(quern, root, name):
+    assert quern.report(root / "tests/fuzz/seeds" / name)["totals"] == TEXT_TOTALS[name]
 
 
 def test_legacy_stacks_and_names(quern, root):

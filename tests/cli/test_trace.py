@@ -110,6 +110,15 @@ def test_bts_is_read_back_with_its_load_map(quern, branches):
     assert bare(quern("trace", "--from", "out.bts").stdout) == TREE
 
 
+def test_a_damaged_load_map_is_named(quern, branches):
+    tree(quern, pack(branches), "--format", "bts", "-o", "out.bts")
+    path = quern.folder / "out.bts.map"
+    path.write_text(path.read_text().replace('"is":"process"', '"was":"process"'))
+    assert 'out.bts.map:2: "is" is missing' in quern("trace", "--from", "out.bts", status=2).stderr
+    path.write_text("")
+    assert "out.bts.map is not a load map" in quern("trace", "--from", "out.bts").stderr
+
+
 def test_each_of_many_threads_gets_a_file(quern, branches):
     text = "".join(f"app 1/{tid} {a:x} => {b:x}\n" for a, b in branches for tid in range(1, 101))
     tree(quern, text.encode(), "--format", "bts-extended", "-o", "out.bts")

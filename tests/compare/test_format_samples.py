@@ -1,6 +1,7 @@
 """Files that other profilers wrote give the figures and outputs that those tools gave."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -56,6 +57,23 @@ def test_figures(quern, samples, path, program, totals, functions):
 @pytest.mark.parametrize("name, total", [("hot-pg", 100), ("hot-pg32", 100), ("foox", 5)])
 def test_gmon_calls(quern, samples, name, total):
     assert sum(calls(quern.report(samples / f"gmon/{name}.gmon")).values()) == total
+
+
+@pytest.mark.parametrize("name", ["hot-pg", "hot-pg32"])
+def test_gmon_calls_of_a_function(quern, samples, name):
+    report = quern.report(samples / f"gmon/{name}.gmon", "--exe", samples / "bin" / name)
+    assert calls(report)["leaf"] == 30
+
+
+@pytest.mark.parametrize("name, total", [
+    ("hot-cg", 1814), ("hot32-cg", 3614), ("capped", 9), ("aligned", 9), ("i386-v0x11", 550),
+    ("i386-v0x13", 550), ("java-v0x13", 155674), ("pet-v0x12", 4215),
+])
+def test_oprofile_arcs(quern, samples, name, total):
+    text = quern("convert", samples / "oprofile" / name, "--to", "callgrind", "-o", "-").stdout
+    positions = len(re.search(r"^positions: (.*)", text, re.M)[1].split())
+    rows = re.findall(r"^calls=.*\n(.*)", text, re.M)
+    assert sum(int(row.split()[positions]) for row in rows) == total
 
 
 def test_gmon_with_a_symbol_list(quern, samples):

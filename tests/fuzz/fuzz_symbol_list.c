@@ -1,10 +1,9 @@
-/* fuzz_symbol_list.c - perf map files and the kernel's list of symbols. */
+/* fuzz_symbol_list.c - perf map files, and the symbols that nm or the kernel lists. */
 #include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *path = harness_file(data, size);
-    harness_check_binary(binary_open_perf_map(path, &(struct error){0}));
-    harness_check_binary(__real_binary_open_kallsyms(path, &(struct error){0}));
+    harness_check_binary(binary_open_perf_map(harness_file(data, size), &(struct error){0}));
+    harness_check_binary(binary_from_nm_output("fuzzed", data, size));
     return 0;
 }

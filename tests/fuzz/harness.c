@@ -43,6 +43,16 @@ struct elf_file *__wrap_debug_file_find(const struct elf_file *file)
     return NULL;
 }
 
+struct elf_file *__wrap_debug_file_find_shared(const struct elf_file *file, const char *name,
+                                               const char *build_id);
+struct elf_file *__wrap_debug_file_find_shared(const struct elf_file *file, const char *name,
+                                               const char *build_id)
+{
+    (void)name;
+    (void)build_id;
+    return __wrap_debug_file_find(file);
+}
+
 struct read_options harness_options(const uint8_t *data, size_t size)
 {
     return (struct read_options){.exe = hash_bytes(data, size) % 4 == 0 ? FUZZ_PROGRAM : NULL};

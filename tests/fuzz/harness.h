@@ -24,8 +24,5 @@ void harness_check_binary(struct binary *binary);
 /* Rebuilds a trace from the branches at `path`, with options that depend on `data`. */
 void harness_import(const char *path, const uint8_t *data, size_t size);
 
-/* The linker's name for the function that the harness keeps from the readers. */
-struct binary *__real_binary_open_kallsyms(const char *path, struct error *err);
-
 /* Aborts unless a refusal names the input. */
 void harness_check_refusal(const struct error *err, const char *path);

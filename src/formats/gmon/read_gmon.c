@@ -4,6 +4,7 @@
 
 #include "base/macros.h"
 #include "formats/gmon/records.h"
+#include "formats/lines.h"
 #include "profile/call_flow.h"
 #include "profile/tally.h"
 #include "resolve/resolver.h"
@@ -205,7 +206,17 @@ static bool add_records(struct reading *in, const struct input *input,
 static struct binary *open_program(const char *path, struct error *err)
 {
     struct binary *program = binary_open(path, err);
-    return program ? program : binary_open_kallsyms(path, &(struct error){0});
+    struct input list;
+    if (program || !input_open(&list, path, err))
+        return program;
+    struct lines lines = lines_of(&list, err);
+    struct span line;
+    /* Text that was saved wrongly gets that cause; anything else is "not an ELF file". */
+    if (list.size > 0 && (lines_are_utf16(&list) || !memchr(list.data, 0, list.size)) &&
+        lines_next(&lines, &line))
+        program = binary_from_nm_output(path, list.data, list.size);
+    input_close(&list);
+    return program;
 }
 
 static bool read_gmon(const struct input *input, const struct read_options *options,

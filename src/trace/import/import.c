@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/span.h"
+#include "formats/lines.h"
 #include "trace/import/importer.h"
 #include "trace/load_map.h"
 
@@ -22,20 +22,20 @@ static bool starts_with(const struct input *input, const char *text)
 
 static bool is_load_map(const struct input *input)
 {
-    enum { HEAD = 64 };
+    enum { HEAD = 256 };
     return input->size > 0 && memmem(input->data, LESSER(input->size, (size_t)HEAD),
                                      LOAD_MAP_FORMAT, strlen(LOAD_MAP_FORMAT));
 }
 
 /* Switches to the load map of the files that start with `length` bytes of `path`, if it exists.
- * A linker's map may have the same name, and is passed over. */
+ * The linker's map of a program `app` may lie beside `app.1`, and is passed over in silence. */
 static bool try_load_map(struct source *source, const char *path, size_t length, size_t thread)
 {
     char *map_path = xasprintf("%.*s" LOAD_MAP_SUFFIX, (int)length, path);
     struct input map;
     struct stat info;
-    if (stat(map_path, &info) == 0 && S_ISREG(info.st_mode) &&
-        input_open(&map, map_path, &(struct error){0})) {
+    const bool exists = stat(map_path, &info) == 0 && S_ISREG(info.st_mode);
+    if (exists && input_open(&map, map_path, &(struct error){0})) {
         if (is_load_map(&map)) {
             input_close(&source->input);
             *source = (struct source){MAPPED_RECORDS, map, .first_path = xstrndup(path, length),
@@ -44,6 +44,8 @@ static bool try_load_map(struct source *source, const char *path, size_t length,
         }
         input_close(&map);
     }
+    if (exists && !path[length])
+        warning("%s is not a load map, or is damaged, and is not used", map_path);
     free(map_path);
     return false;
 }
@@ -82,7 +84,7 @@ static bool recognise(struct source *source, const char *path, struct error *err
     if (record_size)
         source->records = bts_records_of(path, input->data, input->size, record_size);
     else if (memchr(input->data, 0, LESSER(input->size, (size_t)BTS_RECORD_SIZE)) &&
-             !starts_with(input, "\xff\xfe") && !starts_with(input, "\xfe\xff"))
+             !lines_are_utf16(input))
         return error_set(err, "%s: not BTS records, perf.data or the output of perf script", path);
     source->kind = record_size ? BARE_RECORDS : PERF_SCRIPT;
     return true;

@@ -173,7 +173,8 @@ static bool read_line(struct replay *replay, struct span text)
     }
     if (!replay->line)
         return lines_error(&replay->lines, "%s", problem.text);
-    bool ok = true; /* Later versions may add kinds. */
+    /* Later versions may add kinds. */
+    bool ok = *get_text(replay, "is") || lines_error(&replay->lines, "\"is\" is missing");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].kind, get_text(replay, "is")) == 0)
             ok = kinds[i].read(replay);
