@@ -32,8 +32,9 @@ static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
 {
     const struct cursor field = cursor_take(cursor, 1, size);
     uint64_t value = 0;
-    if (field.left == size)
-        memcpy(&value, field.at, size);
+    if (field.left != size || size == 0)
+        return 0;
+    memcpy(&value, field.at, size);
     return cursor->big_endian ? be64toh(value) >> (64 - 8 * size) : le64toh(value);
 }
 

@@ -2,6 +2,7 @@
  * to all. Only inlining and nested regions make chains longer than one. */
 #include "profile/breakdown.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -185,6 +186,7 @@ static void add_calls(struct builder *builder, const bool *parts)
     for (size_t i = 0; i < profile->calls.count; i++)
         if (profile->calls.items[i].site && part_is_chosen(parts, profile->calls.items[i].part))
             add_call(builder, graph, i);
+    assert(builder->entries.count == builder->result->rows.count);
     for (size_t i = 0; i < builder->result->rows.count; i++) {
         struct breakdown_row *row = &builder->result->rows.items[i];
         /* One copy of inlined code may call another. */

@@ -6,10 +6,18 @@
 
 #include "base/vec.h"
 
-/* libiberty declares an xrealloc of its own, which the demanglers do not use. */
+/* libiberty declares allocators under the names of ours. The demanglers do not use them. */
+#define xasprintf libiberty_xasprintf
+#define xcalloc libiberty_xcalloc
 #define xrealloc libiberty_xrealloc
+#define xstrdup libiberty_xstrdup
+#define xstrndup libiberty_xstrndup
 #include <libiberty/demangle.h>
+#undef xasprintf
+#undef xcalloc
 #undef xrealloc
+#undef xstrdup
+#undef xstrndup
 
 /* The demangler's stack grows with the symbol, and its output can grow exponentially. */
 enum { LONGEST_SYMBOL = 8 << 10, LONGEST_NAME = 256 << 10 };

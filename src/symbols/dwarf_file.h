@@ -17,10 +17,10 @@ struct dwarf_file {
     bool lacks_shared;
 };
 
-bool elf_file_has_dwarf(const struct elf_file *file);
+bool elf_file_has_dwarf(const struct elf_file *elf);
 
 /* Returns NULL if there is no usable DWARF. `file` must outlive the result. */
-struct dwarf_file *dwarf_file_open(const struct elf_file *file);
+struct dwarf_file *dwarf_file_open(const struct elf_file *elf);
 void dwarf_file_close(struct dwarf_file *file); /* Accepts NULL. */
 
 /* Lists the code of every unit, sorted. A range's rank is the offset of its unit's entry. */

@@ -1,4 +1,5 @@
 /* assembly.c - a function's instructions, with their costs, source lines, calls and jumps. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "profile/values.h"
@@ -61,6 +62,7 @@ static void put_calls(const struct assembly *view, size_t row)
             found = (uint32_t)callees.count;
             vec_push(&callees, {.function = target->function});
         }
+        assert(found < callees.count);
         values_add(&callees.items[found].count, &call->count, 1);
         if (!profile->contexts.items[target->context].recursion)
             values_add(callees.items[found].cost, sheet_values(view->sheet, &item->measures[i]),

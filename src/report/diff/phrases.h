@@ -12,4 +12,4 @@ struct number_text phrase_percent(const uint64_t pair[SIDE_COUNT]);
 char *phrase_pair(const uint64_t pair[SIDE_COUNT]);
 
 /* Why a function's cost changed, for a cell of a table. */
-char *phrase_reason(const struct diff *diff, uint32_t function, const struct diff_style *style);
+char *phrase_reason(const struct diff *diff, uint32_t id, const struct diff_style *style);

@@ -235,9 +235,11 @@ static void follow_by_symbols(struct follower *self, struct place *from, struct 
     /* Within one function only recursion returns. */
     if ((!within || (call && places_share_function(call->site, to))) && try_return(self, from, to))
         return;
-    if (call && call->manner == TRACE_BY_SIGNAL && is_kernel(from) && !is_kernel(to))
+    if (call && call->manner == TRACE_BY_SIGNAL && is_kernel(from) && !is_kernel(to)) {
         leave(self, from, to, frames, TRACE_PLAINLY);
-    else if (place_starts_function(to))
+        return;
+    }
+    if (place_starts_function(to))
         enter(self, from, to, TRACE_PLAINLY);
     else if (within || (call && is_unknown(from) && is_unknown(to)))
         return;

@@ -136,7 +136,7 @@ static bool read_records(struct replay *replay)
 
 static bool read_boundary(struct replay *replay)
 {
-    uint64_t address, clock;
+    uint64_t address = 0, clock = 0;
     struct thread_file *file = get_file(replay);
     if (!file || !get_address(replay, "address", &address))
         return false;

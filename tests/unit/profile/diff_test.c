@@ -92,7 +92,7 @@ static void each_region_is_held_to_its_limit(void **state)
                                         [LIMIT_NO_BASELINE] = "b::added",
                                         [LIMIT_KEPT] = "b::big"};
     assert_int_equal(gate.checks.count, 3);
-    for (size_t i = 0; i < gate.checks.count; i++) {
+    for (size_t i = 0; i < 3; i++) {
         assert_int_equal(gate.checks.items[i].outcome, i);
         assert_string_equal(gate.checks.items[i].name, names[i]);
     }
