@@ -17,6 +17,7 @@ ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C", "PYTHONHASHSEED": "0",
                "PERL_HASH_SEED": "0"}
 REPEAT_BELOW_SECONDS = 8.0
 MEMORY_POLL_SECONDS = 0.01
+TOOL = "@tool"
 
 Command = list[str]
 
@@ -32,6 +33,19 @@ def prose() -> str:
     lines = (" ".join(words[int(rng.paretovariate(0.35)) % len(words)] for _ in range(10))
              for _ in range(300_000))
     return "\n".join(lines) + "\n"
+
+
+def many_functions(count: int) -> str:
+    """A C program that calls each of its functions 100 times."""
+    functions = [f"static unsigned f{n}(unsigned x) {{ return x & 4 ? x * 3 + {n} : x / 2; }}\n"
+                 for n in range(count)]
+    return f"""{"".join(functions)}
+static unsigned (*const table[])(unsigned) = {{{", ".join(f"f{n}" for n in range(count))}}};
+int main(void) {{
+    for (unsigned i = 0, x = 1; i < 100 * {count}; i++)
+        x = table[i % {count}](x) + i;
+}}
+"""
 
 
 class Inputs(dict[str, str]):
@@ -52,6 +66,10 @@ class Inputs(dict[str, str]):
         elif name == "preprocessed":
             path = path.with_suffix(".ii")
             output_of(["g++", "-E", "-P", f"{WORKLOADS}/templates.cpp", "-o", str(path)])
+        elif name.startswith("functions_"):
+            source = path.with_suffix(".c")
+            source.write_text(many_functions(int(name.removeprefix("functions_"))))
+            output_of(["gcc", "-g", str(source), "-o", str(path)])
         else:
             source, = WORKLOADS.glob(f"{name}.c*")
             compiler = "gcc" if source.suffix == ".c" else "g++"
@@ -126,6 +144,13 @@ def megabytes_of(command: Command) -> tuple[float, bytes]:
     return peak / 1e6, output
 
 
+def prefixed(prefix: Command, command: Command) -> Command:
+    """A command that starts the program to be measured itself has TOOL where the prefix goes."""
+    if TOOL not in command:
+        return prefix + command
+    return command[:command.index(TOOL)] + prefix + command[command.index(TOOL) + 1:]
+
+
 def measure(command: Command, tools: list[str], runs: int, scratch: Path,
             meter: Callable[[Command], tuple[float, bytes]] = seconds_of) -> list[float]:
     """The best figure of the native runs, and then of each tool's. The runs are interleaved.
@@ -135,7 +160,7 @@ def measure(command: Command, tools: list[str], runs: int, scratch: Path,
     profiles = scratch / "profiles"
     figures: list[list[float]] = [[] for _ in range(len(tools) + 1)]
     for _ in range(runs):
-        figure, expected = meter(command)
+        figure, expected = meter(prefixed([], command))
         figures[0].append(figure)
         for tool, taken in zip(tools, figures[1:]):
             if taken and taken[0] > REPEAT_BELOW_SECONDS:
@@ -143,7 +168,7 @@ def measure(command: Command, tools: list[str], runs: int, scratch: Path,
             shutil.rmtree(profiles, ignore_errors=True)
             profiles.mkdir()
             prefix = [word.replace("{out}", str(profiles / "out")) for word in shlex.split(tool)]
-            figure, output = meter(prefix + command)
+            figure, output = meter(prefixed(prefix, command))
             if output != expected:
                 raise RunFailed(f"{tool}: changed the output of {command[0]}")
             if "{out}" in tool and not any(path.stat().st_size for path in profiles.iterdir()):

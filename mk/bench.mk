@@ -1,0 +1,8 @@
+# Prints quern's speed and memory targets with their figures. BENCH chooses rows and passes options,
+# such as BENCH="record short --runs 5". The targets are set beside Valgrind 3.27.1.
+VALGRIND ?= $(if $(shell command -v micromamba),$(shell scripts/conda-tool valgrind=3.27.1)/)valgrind
+
+.PHONY: bench
+bench: all
+	@scripts/install-packages bench-core bench-eight bench-targets
+	$(PYTHON) bench/targets.py --quern $(BUILD)/bin/quern --valgrind $(VALGRIND) $(BENCH)
