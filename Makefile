@@ -3,7 +3,7 @@ BUILD ?= build
 CHECKED ?= build-checked
 PYTHON ?= /usr/bin/python3
 
-.PHONY: all checked test clean packages-build packages-test
+.PHONY: all checked test test-checked clean packages-build packages-test
 all: packages-build
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD)
@@ -14,7 +14,8 @@ checked: packages-test
 	    -DQUERN_SANITIZE=ON -DQUERN_WERROR=ON -DQUERN_TESTS=ON >/dev/null
 	@cmake --build $(CHECKED)
 
-test: all checked test-engine
+test: test-engine test-checked
+test-checked: all checked
 	ctest --test-dir $(CHECKED) --output-on-failure -j2
 	QUERN=$(abspath $(CHECKED))/bin/quern $(PYTHON) -m pytest -n2
 

@@ -1,11 +1,11 @@
 # The translator's tests, and the long runs of them. PYTEST passes options, such as "-k fork".
 ENGINE_PYTEST = QUERN=$(abspath $(BUILD))/bin/quern $(PYTHON) -m pytest $(PYTEST)
-ROUNDS ?= 100
 
 .PHONY: test-engine soak
 test-engine: all packages-test
 	$(ENGINE_PYTEST) -n2 tests/engine
 
+soak: ROUNDS ?= 100
 soak: all packages-test
 	$(ENGINE_PYTEST) tests/engine/test_guests.py::test_concurrent --rounds $(ROUNDS)
 	$(ENGINE_PYTEST) tests/engine/test_guests.py::test_concurrent --rounds $(ROUNDS) --busy
@@ -18,3 +18,18 @@ soak-differential: all packages-test
 shrink: all
 	PYTHONPATH=tests/engine:tests/guests $(PYTHON) -m differential \
 	    $(BUILD)/bin/quern $(SEED) $(BUILD)/shrunk
+
+.PHONY: check-kcachegrind
+check-kcachegrind: all packages-test
+	@scripts/install-packages kcachegrind
+	$(ENGINE_PYTEST) tests/compare/check_kcachegrind.py
+
+.PHONY: check-real check-repeatable
+check-real: all packages-test
+	@scripts/install-packages real
+	$(ENGINE_PYTEST) -rs tests/engine/check_real_*.py
+
+check-repeatable: ROUNDS ?= 50
+check-repeatable: all packages-test
+	@scripts/install-packages bench-eight
+	$(ENGINE_PYTEST) tests/engine/check_repeatable.py --rounds $(ROUNDS)

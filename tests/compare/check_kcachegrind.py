@@ -20,7 +20,7 @@ def running(*command, **options):
 
 @pytest.fixture
 def complaints(tmp_path):
-    """Opens a file with a display and a bus of its own, and returns what KCachegrind's loader said."""
+    """Opens a file on a private display, and returns what the loader said."""
     def load(name):
         with open(tmp_path / "log", "w+") as log:
             with running("kcachegrind", name, cwd=tmp_path, env=environment, stderr=log) as viewer:
