@@ -99,13 +99,8 @@ static void grow_pool(struct string_pool *pool)
     free(old);
 }
 
-const char *string_pool_add(struct string_pool *pool, const char *text, size_t length)
+const char *string_pool_copy(struct string_pool *pool, const char *text, size_t length)
 {
-    if (pool->count * 2 >= pool->capacity)
-        grow_pool(pool);
-    const char **slot = string_slot(pool, text, length);
-    if (*slot)
-        return *slot;
     if (length >= pool->room) {
         pool->room = GREATER(length + 1, (size_t)CHUNK_SIZE);
         pool->next = xcalloc(pool->room, 1);
@@ -114,8 +109,18 @@ const char *string_pool_add(struct string_pool *pool, const char *text, size_t l
     char *copy = memcpy(pool->next, text, length);
     pool->next += length + 1;
     pool->room -= length + 1;
+    return copy;
+}
+
+const char *string_pool_add(struct string_pool *pool, const char *text, size_t length)
+{
+    if (pool->count * 2 >= pool->capacity)
+        grow_pool(pool);
+    const char **slot = string_slot(pool, text, length);
+    if (*slot)
+        return *slot;
     pool->count++;
-    return *slot = copy;
+    return *slot = string_pool_copy(pool, text, length);
 }
 
 void string_pool_free(struct string_pool *pool)

@@ -36,4 +36,6 @@ struct string_pool {
 
 /* Returns the pool's terminated copy of `length` bytes without a NUL. It lives as the pool does. */
 const char *string_pool_add(struct string_pool *pool, const char *text, size_t length) NEVER_NULL;
+/* The same without the search: the copy equals no other as a pointer. */
+const char *string_pool_copy(struct string_pool *pool, const char *text, size_t length) NEVER_NULL;
 void string_pool_free(struct string_pool *pool);

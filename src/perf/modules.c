@@ -141,10 +141,10 @@ static struct binary *open_kernel(struct modules *modules, const struct module *
     return NULL;
 }
 
-void modules_adopt_kernel(struct modules *modules, struct binary *kernel)
+void modules_adopt(struct modules *modules, uint32_t number, struct binary *binary)
 {
-    struct module *module = &modules->list.items[MODULE_KERNEL];
-    module->binary = kernel;
+    struct module *module = &modules->list.items[number];
+    module->binary = binary;
     module->sought = module->owns_binary = true;
 }
 

@@ -63,9 +63,9 @@ uint32_t modules_add(struct modules *modules, const struct perf_record *record,
 struct frame modules_locate(struct modules *modules, const struct task_process *process,
                             uint64_t address);
 
-/* Takes over the running kernel's symbols, read ahead of need. Accepts NULL. */
-void modules_adopt_kernel(struct modules *modules, struct binary *kernel);
+/* Takes over a binary that was read ahead of need, for the kernel or in place of the source's. */
+void modules_adopt(struct modules *modules, uint32_t number, struct binary *binary);
 
 /* Reads the lists of kernel and generated functions, which are complete only at the end. Returns
  * the module's binary or NULL, and what to add to a frame's address to look it up there. */
-struct binary *modules_symbols(struct modules *modules, uint32_t module, uint64_t *shift);
+struct binary *modules_symbols(struct modules *modules, uint32_t number, uint64_t *shift);

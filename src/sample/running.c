@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/span.h"
 #include "sample/kernel_files.h"
@@ -99,37 +100,43 @@ void running_describe(pid_t pid, struct collector *collector)
 }
 
 /* Takes over `route`. */
-static struct binary *open_by(char *route, const struct module *module)
+static struct binary *open_by(char *route, const struct module *module, struct binary **twin)
 {
     struct stat status;
     const int fd = stat(route, &status) == 0 && S_ISREG(status.st_mode)
                        ? open(route, O_RDONLY | O_CLOEXEC)
                        : -1;
     free(route);
+    if (fd < 0)
+        return NULL;
     struct error ignored;
-    struct binary *binary = fd < 0 ? NULL : binary_open_fd(fd, module->path, &ignored);
-    if (!binary || !*module->build_id || strcmp(module->build_id, binary_build_id(binary)) == 0)
+    struct binary *binary = binary_open_fd(dup(fd), module->path, &ignored);
+    if (binary && (!*module->build_id || strcmp(module->build_id, binary_build_id(binary)) == 0)) {
+        *twin = binary_open_fd(fd, module->path, &ignored);
         return binary;
+    }
+    close(fd);
     binary_close(binary);
     return NULL;
 }
 
 struct binary *running_open_binary(const struct module *module, uint32_t pid,
-                                   const struct code_mapping *mapping)
+                                   const struct code_mapping *mapping, struct binary **twin)
 {
+    *twin = NULL;
     if (module->path[0] != '/')
         return NULL;
     /* The process may be in a container, may have ended, or its file may have been replaced. */
     struct binary *binary =
-        open_by(xasprintf("/proc/%" PRIu32 "/root%s", pid, module->path), module);
+        open_by(xasprintf("/proc/%" PRIu32 "/root%s", pid, module->path), module, twin);
     if (!binary)
-        binary = open_by(xstrdup(module->path), module);
+        binary = open_by(xstrdup(module->path), module, twin);
     if (!binary)
         binary = open_by(xasprintf("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
                                    mapping->start, mapping->end),
-                         module);
+                         module, twin);
     if (!binary && *module->build_id)
-        binary = open_by(xasprintf("/proc/%" PRIu32 "/exe", pid), module);
+        binary = open_by(xasprintf("/proc/%" PRIu32 "/exe", pid), module, twin);
     if (!binary)
         warning("%s is gone or has changed, so addresses stand for its names", module->path);
     return binary;

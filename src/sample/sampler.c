@@ -9,46 +9,20 @@
 
 #include "base/macros.h"
 #include "sample/running.h"
-#include "symbols/symbol_list.h"
 
-/* Short enough to open the files of a brief process before a build deletes them. */
-enum { LONGEST_WAIT_MS = 100 };
+/* Short enough to open the files of a brief process before a build deletes them. The first
+ * waits are shorter still, so that a short run leaves time to read its symbols. */
+enum { FIRST_WAIT_MS = 5, LONGEST_WAIT_MS = 100 };
 
 static struct binary *open_module(void *context, const struct module *module, uint32_t pid,
                                   const struct code_mapping *mapping)
 {
     struct sampler *sampler = context;
-    struct binary *binary = running_open_binary(module, pid, mapping);
+    struct binary *twin;
+    struct binary *binary = running_open_binary(module, pid, mapping, &twin);
     vec_push(&sampler->binaries, binary);
-    size_t count;
-    if (binary) /* Now, while the program runs, rather than after it. */
-        binary_functions(binary, &count);
+    prefetch_add_twin(sampler->prefetch, mapping->module, twin);
     return binary;
-}
-
-/* The kernel takes about 60 ms to list its symbols, which the user would otherwise wait for. */
-static void *read_kernel_symbols(void *unused)
-{
-    (void)unused;
-    struct error ignored;
-    return binary_open_kallsyms(KALLSYMS, &ignored);
-}
-
-static void start_reading_kernel(struct sampler *sampler)
-{
-    bool wanted = false;
-    vec_for_each (event, &sampler->events.list)
-        wanted |= !event->attr.exclude_kernel;
-    sampler->reading_kernel =
-        wanted && pthread_create(&sampler->kernel_reader, NULL, read_kernel_symbols, NULL) == 0;
-}
-
-static void finish_reading_kernel(struct sampler *sampler)
-{
-    void *kernel;
-    if (sampler->reading_kernel && pthread_join(sampler->kernel_reader, &kernel) == 0)
-        modules_adopt_kernel(&sampler->collector.modules, kernel);
-    sampler->reading_kernel = false;
 }
 
 bool sampler_start(struct sampler *sampler, pid_t pid, struct error *err)
@@ -136,15 +110,17 @@ static uint64_t now(void)
 void sampler_run(struct sampler *sampler, pid_t other, const volatile sig_atomic_t *interrupted)
 {
     const pid_t watched[] = {sampler->pid, other ? other : sampler->pid};
-    start_reading_kernel(sampler);
+    sampler->prefetch = prefetch_start();
     VEC(struct pollfd) polled = {0};
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         vec_push(&polled, {.fd = (int)syscall(SYS_pidfd_open, watched[i], 0), .events = POLLIN});
     vec_for_each (fd, &sampler->counters.fds)
         vec_push(&polled, {.fd = *fd, .events = POLLIN});
 
+    int wait_ms = FIRST_WAIT_MS;
     for (bool over = false; !over && !*interrupted;) {
-        poll(polled.items, polled.count, LONGEST_WAIT_MS);
+        poll(polled.items, polled.count, wait_ms);
+        wait_ms = LESSER(2 * wait_ms, LONGEST_WAIT_MS);
         for (size_t i = 0; i < COUNT_OF(watched); i++) /* Before Linux 5.3 there are no pidfds. */
             over |= polled.items[i].fd < 0 ? running_has_ended(watched[i])
                                            : polled.items[i].revents != 0;
@@ -152,6 +128,7 @@ void sampler_run(struct sampler *sampler, pid_t other, const volatile sig_atomic
             if (polled.items[i].revents & POLLHUP) /* Its threads have all ended. */
                 polled.items[i].fd = -1;
         drain(sampler, now());
+        prefetch_catch_up(sampler->prefetch, &sampler->collector);
     }
     counters_enable(&sampler->counters, false);
     drain(sampler, UINT64_MAX);
@@ -161,7 +138,7 @@ void sampler_run(struct sampler *sampler, pid_t other, const volatile sig_atomic
     for (size_t i = 0; i < COUNT_OF(watched); i++)
         close(polled.items[i].fd);
     vec_free(&polled);
-    finish_reading_kernel(sampler);
+    prefetch_finish(sampler->prefetch, &sampler->collector.modules);
 }
 
 bool sampler_fill(struct sampler *sampler, uint32_t pid, struct profile *profile, struct error *err)

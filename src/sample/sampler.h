@@ -1,11 +1,11 @@
 /* sampler.h - samples a process, its threads and its children, and unwinds as samples arrive. */
 #pragma once
 
-#include <pthread.h>
 #include <signal.h>
 
 #include "perf/collector.h"
 #include "sample/counters.h"
+#include "sample/prefetch.h"
 
 struct sampler {
     struct perf_events events; /* The caller may add some before sampler_start(). */
@@ -13,8 +13,7 @@ struct sampler {
     struct counters counters;
     struct collector collector;
     VEC(struct binary *) binaries;
-    pthread_t kernel_reader;
-    bool reading_kernel;
+    struct prefetch *prefetch; /* During sampler_run(). */
     pid_t pid;
     const char *command; /* For the first program image of `pid`, or NULL. */
 };

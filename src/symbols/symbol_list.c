@@ -28,11 +28,11 @@ struct binary *binary_from_functions(const char *name, const struct binary_funct
     overlay_flatten(&layers);
     vec_for_each (piece, &layers) {
         const struct binary_function *whole = &functions[piece->rank];
-        vec_push(&binary->functions,
-                 {.start = piece->start,
-                  .size = piece->end - piece->start,
-                  .symbol = string_pool_add(&binary->strings, whole->symbol, strlen(whole->symbol)),
-                  .resumed_after = piece->start - whole->start});
+        vec_push(&binary->functions, {.start = piece->start,
+                                      .size = piece->end - piece->start,
+                                      .symbol = string_pool_copy(&binary->strings, whole->symbol,
+                                                                 strlen(whole->symbol)),
+                                      .resumed_after = piece->start - whole->start});
     }
     vec_free(&layers);
     return binary;
@@ -60,7 +60,7 @@ static void add_named(struct listing *listing, struct binary_function function, 
         length--;
     if (!length)
         return;
-    function.symbol = string_pool_add(&listing->names, name, length);
+    function.symbol = string_pool_copy(&listing->names, name, length);
     vec_push(&listing->functions, function);
 }
 
