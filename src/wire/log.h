@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum log_kind { LOG_NODE, LOG_COUNTER, LOG_LANDING, LOG_EDGE, LOG_CONTEXT, LOG_REGION };
+enum log_kind { LOG_NODE, LOG_COUNTER, LOG_LANDING, LOG_EDGE, LOG_CONTEXT, LOG_REGION, LOG_CODE };
 
 /* Precedes each record. `size` counts both and is a multiple of 8. */
 struct log_header {
@@ -81,7 +81,8 @@ struct log_edge {
 struct log_context {
     uint64_t function; /* Where the activation was entered. */
     uint32_t edge;     /* If inlined. */
-    uint32_t region;
+    uint32_t region, module;
+    uint32_t inner; /* It is not the function's outermost activation. */
 };
 
 /* A region is the activations of a function, inside `parent`. */

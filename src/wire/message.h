@@ -9,21 +9,34 @@
 #include <string.h>
 
 enum message_kind {
-    /* An image starts. Text: its arguments. Answer: engine_settings, and the shared memory. */
+    /* An image starts in process `number`. Text: its arguments. Answer: engine_settings, and the shared memory. */
     MESSAGE_HELLO,
-    /* Code was mapped. Text: its path; with a descriptor, or else the image itself follows the
-     * path's NUL. Answer: module_answer, then its functions. */
+    /* Code was mapped, from the descriptor that is sent along; or else the text is the vDSO.
+     * Answer: module_answer, then the functions of a module that is new. */
     MESSAGE_MODULE,
     /* The log is full. The answer, a byte, comes when it has been read. */
     MESSAGE_LOG_FULL,
-    /* All threads are at rest and the cache is about to be emptied. The answer, a byte, comes when
+    /* All threads are parked and the cache is about to be emptied. The answer, a byte, comes when
      * the counters have been read and zeroed. */
     MESSAGE_RESET,
+    /* The thread of slice `number` has filled a chunk with `address` bytes of events. No answer. */
+    MESSAGE_EVENTS,
+    /* All threads are at rest, because the one of slice `number` makes a client request or because
+     * the recorder asked. Text: the request's six words, if any, and then a string that it names.
+     * Answer: an engine_order. */
+    MESSAGE_STOPPED,
+    /* Text: thread ids. Answer: a byte that says whether each is asleep or gone. */
+    MESSAGE_ASLEEP,
+    /* The process is about to end. With `wait_at_exit`, the answer is a byte. */
+    MESSAGE_EXIT,
     /* The thread of slice `number` has finished. No answer. */
     MESSAGE_THREAD_END,
-    /* Answer: a byte, with a socket and shared memory for a child that inherits the log. */
+    /* The thread of slice `number` forks.
+     * Answer: a byte, with a socket and shared memory for a child that inherits the log. */
     MESSAGE_FORK,
-    /* Answer: a byte, with a socket for the next image, which starts in region `number`. */
+    /* The thread of slice `address` calls exec. Text: the path, then the arguments.
+     * Answer: a byte, with a socket for the next image, which starts in
+     * region `number`; or with none if that is to run natively. */
     MESSAGE_EXEC,
     /* Text for the user. No answer. */
     MESSAGE_WARNING,
@@ -39,7 +52,7 @@ struct message {
 
 enum { MESSAGE_MAX_TEXT = 1 << 20 };
 
-enum cpu_model { CPU_NATIVE, CPU_X86_64, CPU_X86_64_V2, CPU_X86_64_V3, CPU_X86_64_V4 };
+enum cpu_model { CPU_NATIVE, CPU_X86_64, CPU_X86_64_V2, CPU_X86_64_V3, CPU_X86_64_V4, CPU_VALGRIND };
 
 struct engine_settings {
     uint32_t cache_size; /* In bytes; 0 for the default. */
@@ -48,7 +61,31 @@ struct engine_settings {
     bool repeatable;
     bool regions;   /* Only regions are measured. */
     bool in_region; /* This image starts in one. */
+    uint8_t stream; /* A stream_level. */
+    /* A block that ends in a call, a return or an indirect jump has one more value: rsp before that
+     * instruction. Of the edges, only those of signals have events. */
+    bool stream_stack;
+    bool syscall_times;
+    /* No vDSO, `rep` counts each round, and the program learns that it runs under Valgrind. */
+    bool like_valgrind;
+    bool wait_at_exit;
 };
+
+/* Each order but ORDER_GO_ON is acknowledged by another MESSAGE_STOPPED. */
+enum order_kind {
+    ORDER_GO_ON,  /* `value` is the result of the request. */
+    ORDER_PARK,   /* Close every open call until the threads go on, so that all is counted. */
+    ORDER_STREAM, /* Translate afresh for the stream_level `value`. MESSAGE_RESET comes first. */
+};
+
+struct engine_order {
+    uint64_t kind, value;
+};
+
+enum { REQUEST_WORDS = 6 };
+
+/* The value of a queued SIGBUS that is meant for the engine. The second asks for MESSAGE_STOPPED. */
+enum poke { POKE_THREAD = 0x71756e01, POKE_PROCESS };
 
 enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2 };
 

@@ -4,7 +4,7 @@
  *
  * A slice serves one thread at a time:
  *
- *     shadow stack | shared_thread | edge sums | counters
+ *     shadow stack | shared_thread | edge sums | counters | chunks of events
  */
 #pragma once
 
@@ -15,6 +15,8 @@ enum {
     SHARED_LOG_SIZE = 256 * 1024,
     SHARED_SLICES_OFFSET = SHARED_PAGE + SHARED_LOG_SIZE,
     SHARED_MAX_SLICES = 32768,
+    STREAM_CHUNKS = 4,              /* Filled in turn. */
+    STREAM_CHUNK_SIZE = 256 * 1024, /* Its last page is a guard. */
 };
 
 #define SHARED_FILE_SIZE (1ull << 45) /* Sparse. */
@@ -44,6 +46,8 @@ struct shared_thread {
     _Atomic uint32_t state; /* The recorder empties a finished slice and sets it free. */
     uint32_t pid, parent_pid, tid;
     char name[16];
+    uint64_t stream_at, stream_chunk; /* In the engine's address space. */
+    _Atomic uint32_t chunks_read;     /* A futex. */
 };
 
 struct shadow_frame {
@@ -61,9 +65,14 @@ static inline uint64_t slice_counters_offset(const struct shared_layout *layout)
     return slice_edges_offset(layout) + layout->max_edges * sizeof(uint64_t);
 }
 
-static inline uint64_t slice_size(const struct shared_layout *layout)
+static inline uint64_t slice_stream_offset(const struct shared_layout *layout)
 {
     return slice_counters_offset(layout) + layout->max_counters * sizeof(uint64_t);
+}
+
+static inline uint64_t slice_size(const struct shared_layout *layout)
+{
+    return slice_stream_offset(layout) + (uint64_t)STREAM_CHUNKS * STREAM_CHUNK_SIZE;
 }
 
 static inline uint64_t slice_offset(const struct shared_layout *layout, uint32_t slice)

@@ -2,6 +2,8 @@
 #include "engine/jit/blocks.h"
 
 #include "engine/jit/calls.h"
+#include "engine/jit/copy.h"
+#include "engine/jit/events.h"
 #include "engine/jit/heat.h"
 #include "engine/jit/indirect.h"
 #include "engine/jit/liveness.h"
@@ -32,6 +34,11 @@ bool insn_runs_with(const struct insn *insn, bool guest_vector)
     if (guest_vector)
         return kind < INSN_CALL || is_copied(insn);
     return insn->form.vector == VECTOR_UNUSED || insn->form.vector == VECTOR_ZERO_UPPER;
+}
+
+static bool stands_alone(const struct insn *insn)
+{
+    return insn->form.repeats && (jit.settings.like_valgrind || jit.settings.stream >= STREAM_BLOCKS);
 }
 
 static void track_stack(struct block *block, const struct insn *insn)
@@ -65,12 +72,12 @@ static void read_block(struct block *block, const struct cursor *cursor, const s
         block->after.pc = insn_end(insn);
         /* In changing code, a store may rewrite the very next instruction. */
         if (!is_copied(insn) || block->moves_stack || block->count == MAX_BLOCK_INSTRUCTIONS ||
-            block->after.pc >= span->end ||
+            block->after.pc >= span->end || stands_alone(insn) ||
             (span->changing && insn->form.stores && insn->form.may_fault))
             return;
         struct insn *next = &block->insns[block->count];
         if (insn_decode(next, block->after.pc, span->limit) != DECODED ||
-            !insn_runs_with(next, cursor->place.guest_vector))
+            !insn_runs_with(next, cursor->place.guest_vector) || stands_alone(next))
             return;
     }
 }
@@ -109,18 +116,6 @@ static void emit_byte_check(struct cursor *cursor, const struct block *block, si
     emit_restore_flags(cursor, live);
 }
 
-static enum reg emit_copy(struct cursor *cursor, const struct insn *insn, bool *marked_wide)
-{
-    const struct relocation_slots slots = {jit.anchor->spills, &jit.anchor->gs_base};
-    const enum vector_use vector = insn->form.vector;
-    if (vector == VECTOR_WIDE && !*marked_wide)
-        emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = true);
-    const enum reg borrowed = emit_relocated(cursor->out, insn, &slots);
-    if (vector == VECTOR_ZERO_UPPER || vector == VECTOR_ZERO_ALL)
-        emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = false);
-    return borrowed;
-}
-
 /* Copies all but a last instruction that needs rewriting, and makes the block's node. */
 static void emit_body(struct cursor *cursor, const struct block *block,
                       const struct code_span *span)
@@ -137,18 +132,23 @@ static void emit_body(struct cursor *cursor, const struct block *block,
         .hot = cursor->hot,
         .jumped = cursor->jumped,
         .ends_in_call = last->form.kind == INSN_CALL || last->form.kind == INSN_CALL_INDIRECT,
+        .ends_rewritten = !is_copied(last) && last->form.kind != INSN_TRAP,
         .falls_in = cursor->blocks > 0,
     };
     if (span->changing)
         emit_byte_check(cursor, block, node.size);
     bool marked_wide = false;
+    static struct block_event event;
+    block_event_begin(&event, cursor);
     for (const struct insn *insn = block->insns; insn <= last; insn++) {
         const uint16_t host = insn == block->insns ? 0 : cursor->out->at - start;
+        emit_values_before(cursor, &event, insn);
         if (insn == last && block->moves_stack)
             emit_op(cursor->out, OP_STORE, RSP, THREAD(rsp_before));
-        const enum reg borrowed = is_copied(insn) || insn->form.kind == INSN_TRAP
+        const enum reg borrowed = insn < last || !node.ends_rewritten
                                       ? emit_copy(cursor, insn, &marked_wide)
                                       : indirect_borrowed_register(insn);
+        emit_values_after(cursor, &event, insn);
         table_add(&cache.instructions, {host, insn->form.length, borrowed});
     }
     cursor->path = cache_add_node(
@@ -157,6 +157,9 @@ static void emit_body(struct cursor *cursor, const struct block *block,
                   .inner = context_is_inner(cursor->place.context, span->start),
                   .conditional = last->form.kind == INSN_BRANCH || last->form.kind == INSN_LOOP,
               });
+    emit_block_event(cursor, &event, last);
+    if (last->form.repeats && jit.settings.like_valgrind)
+        emit_count_of_rounds(cursor, last);
     if (!cursor->first)
         cursor->first = cursor->path;
     cursor->place = block->after;

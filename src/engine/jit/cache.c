@@ -13,7 +13,7 @@ enum {
     AREAS_OFFSET = STEPS_OFFSET + HUGE_PAGE - GATES_SIZE,
     SMALL_START = 512 << 10, /* Of an area, in small pages, so that short runs stay small. */
     JUMP_TABLE_ENTRIES = 256,
-    AREA_MARGIN = 32 << 10, /* More than one translation takes. */
+    AREA_MARGIN = 48 << 10, /* More than one translation takes. */
 };
 
 struct cache cache;
@@ -69,10 +69,20 @@ uint64_t *cache_new_jump_table(void)
     return jump_tables_next - JUMP_TABLE_ENTRIES;
 }
 
+void cache_map_tables(void)
+{
+    const uint32_t counters = jit.limits.shared.max_counters;
+    for (int i = 0; i < AREA_COUNT; i++)
+        table_init(&cache.areas[i].blocks, i == AREA_STUBS ? 1 : counters);
+    table_init(&cache.nodes, counters);
+    table_init(&cache.instructions, counters * 4);
+    table_init(&cache.counters, counters);
+    table_init(&cache.landings, counters);
+}
+
 struct emitter cache_start(uint8_t *arena)
 {
     const size_t size = jit.limits.cache_size, shares[AREA_COUNT] = {2, 5, 1};
-    const uint32_t counters = jit.limits.shared.max_counters;
     if (sys_failed(sys(SYS_mprotect, arena, jit_arena_size(&jit.limits),
                        PROT_READ | PROT_WRITE | PROT_EXEC)))
         fail("this system forbids memory that is writable and executable");
@@ -82,17 +92,12 @@ struct emitter cache_start(uint8_t *arena)
         struct area *area = &cache.areas[i];
         area->start = next;
         area->end = next += size / 8 * shares[i];
-        table_init(&area->blocks, i == AREA_STUBS ? 1 : counters);
         if (area->end - area->start > SMALL_START + HUGE_PAGE) {
             area->start += HUGE_PAGE - SMALL_START;
             sys(SYS_madvise, area->start + SMALL_START, area->end - area->start - SMALL_START,
                 MADV_HUGEPAGE);
         }
     }
-    table_init(&cache.nodes, counters);
-    table_init(&cache.instructions, counters * 4);
-    table_init(&cache.counters, counters);
-    table_init(&cache.landings, counters);
     map_jump_tables(ALIGN_UP(size / 8, PAGE_BYTES));
 
     int64_t(*steps)[2] = (int64_t(*)[2])(arena + STEPS_OFFSET) + MAX_CLOCK_STEP;

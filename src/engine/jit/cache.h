@@ -35,6 +35,9 @@ struct node {
     uint16_t before;       /* Instructions on the path from the root. */
     uint8_t instructions;
     uint8_t height; /* Nodes on that path. */
+    uint8_t event_values;
+    bool has_event : 1;
+    bool ends_rewritten : 1; /* Its event is committed before its last instruction. */
     bool hot : 1, dead : 1, jumped : 1, ends_in_call : 1;
     bool falls_in : 1; /* The block before it in its area runs into it without a link. */
 };
@@ -75,6 +78,7 @@ static inline int path_length(uint32_t node)
     return node_at(node)->before + node_at(node)->instructions;
 }
 
+void cache_map_tables(void);
 /* Lays the cache out, and returns room for the gates. */
 struct emitter cache_start(uint8_t *arena);
 void cache_clear(void);

@@ -5,6 +5,7 @@
  * call only changes the context: its cost follows from the counts of the code made for it. */
 #include "engine/jit/calls.h"
 
+#include "engine/jit/events.h"
 #include "engine/jit/heat.h"
 #include "engine/jit/liveness.h"
 #include "engine/jit/translate.h"
@@ -36,6 +37,12 @@ static void emit_mark(struct cursor *cursor, const struct edge *edge, bool open)
     if (edge->marks && edge->is.level != LEVEL_DEEP)
         emit_store_value(cursor->out, 1, per_thread(jit.anchor->active + edge->function),
                          edge->is.level + open);
+}
+
+static void emit_end(struct cursor *cursor, const struct edge *edge)
+{
+    emit_mark(cursor, edge, false);
+    emit_edge_event(cursor, EVENT_RETURN, edge);
 }
 
 static struct place place_after_call(const struct call_site *site)
@@ -85,7 +92,7 @@ bool translate_return(struct cursor *cursor)
     }
     for (const struct edge *edge = inlined_edge(cursor->place.context); edge;
          edge = inlined_edge(edge->is.caller)) {
-        emit_mark(cursor, edge, false);
+        emit_end(cursor, edge);
         if (edge == call) {
             const bool leaves_region = call->is.region != context_at(call->is.caller)->region;
             cursor->place = place_after_call(&call->site);
@@ -137,8 +144,8 @@ static bool translate_tail_landing(struct cursor *cursor, const struct edge *edg
         emit_op(out, OP_STORE, RCX, sum);
         emit_unspill(cursor, RCX);
     }
-    emit_mark(cursor, edge, false);
     emit_unspill(cursor, R11);
+    emit_end(cursor, edge);
     cursor->place.depth = 0;
     return translate_return(cursor);
 }
@@ -184,8 +191,8 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
         emit_vector(out, VECTOR_STORE_LOW, in_reg(R11));
         emit_op(out, OP_ADD, R11, sum);
     }
-    emit_mark(cursor, edge, false);
     emit_unspill(cursor, R11);
+    emit_end(cursor, edge);
     emit_restore_flags(cursor, live);
     cursor->cut = !cursor->hot;
     return true;
@@ -259,12 +266,16 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
     };
     cursor->path = cache_add_node(call, (struct log_node){.edge = edge_id});
     cursor->jumped = false;
+    if (forwarding)
+        emit_edge_event(cursor, EVENT_RETURN, forwarding);
+    if (callee.region != context_at(site.caller)->region)
+        emit_count(cursor, 0, false);
+    emit_edge_event(cursor, EVENT_CALL, edge);
     if (!frameless)
         return translate_framed_call(cursor, edge_id, entry, live);
     emit_restore_flags(cursor, live);
     cursor->place = entry;
-    if (site.tail)
-        emit_turn_check(cursor);
+    emit_turn_check(cursor);
     return true;
 }
 
@@ -289,6 +300,8 @@ bool translate_jump(struct cursor *cursor, guest_addr target, bool indirect)
     const bool to_stub = span.flags & FUNCTION_PLT;
     bool calls = to_stub || (span.known && target == span.start &&
                              (source < span.start || source >= span.end));
+    if (jit.settings.like_valgrind)
+        calls |= (span.known && target == span.start) || span.module != mappings_span(source).module;
     if (forwarding)
         calls = forwarding->is.role == EDGE_STUB ? !to_stub : indirect;
     cursor->jumped = true;

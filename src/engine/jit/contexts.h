@@ -31,7 +31,7 @@ struct edge {
     struct call_site site;
     uint32_t function, callee;
     bool marks; /* It keeps the function's entry in `active`. */
-    uint32_t detached_landing, detached_generation;
+    uint32_t detached_landing, detached_generation, entry_node, entry_generation;
 };
 
 struct context {

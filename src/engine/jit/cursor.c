@@ -69,6 +69,13 @@ static void emit_add_through_r11(struct cursor *cursor, struct operand memory, i
     emit_op(cursor->out, OP_STORE, R11, memory);
 }
 
+static bool is_measured(uint32_t id)
+{
+    const struct node *node = node_at(id);
+    return region_is_measured(node->instructions ? context_at(node->place.context)->region
+                                                 : edge_at(node->edge)->is.region);
+}
+
 /*     flags dead                     flags live
  *     add    [counter], 1            vmovhps xmm15, xmm15, [counter]
  *     vpaddq xmm15, xmm15, {n, 1}    vpaddq  xmm15, xmm15, {n, 1}
@@ -83,8 +90,8 @@ void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
     const uint32_t from = cursor->path;
     cursor->path = 0;
     /* Outside the regions, counts serve only to find hot code. */
-    if (cursor->hot && !region_is_measured(context_at(cursor->place.context)->region) &&
-        !region_is_measured(context_at(node_at(from)->place.context)->region))
+    if ((!from && !to) || (cursor->hot && !is_measured(from) &&
+                           !region_is_measured(context_at(cursor->place.context)->region)))
         return;
     const struct operand counter =
         per_thread(jit.anchor->counters + counter_new(from, WHOLE_NODE, to, cursor->jumped));

@@ -1,6 +1,7 @@
 /* dispatch.c - what the engine does between leaving the cache and going back. */
 #include <signal.h>
 
+#include "engine/jit/events.h"
 #include "engine/jit/gates.h"
 #include "engine/jit/heat.h"
 #include "engine/jit/settle.h"
@@ -46,8 +47,13 @@ static void assist(struct thread *thread, struct link *link)
     thread->place.pc -= taken.assist.length;
     lock_take(&jit.lock);
     if (generation == jit.generation) {
+        events_cut_block(thread, taken.from, node_at(taken.from)->instructions - 1, true);
         counter_add(thread, taken.counter, -1);
         counter_add(thread, counter_shared(taken.from, node_at(taken.from)->instructions - 1, 0), 1);
+    } else {
+        const uint32_t block = translate_place(thread);
+        if (block)
+            counter_add(thread, counter_shared(block, 1, block), -1);
     }
     lock_drop(&jit.lock);
 }
@@ -224,14 +230,19 @@ static void emit_return_misses(void)
         }));
 }
 
-void jit_start(uint8_t *arena)
+void jit_map_tables(void)
 {
-    struct emitter gates = cache_start(arena);
-    gates_emit(&gates, dispatch);
+    cache_map_tables();
     contexts_start();
     links_start();
     heat_start();
     translate_start();
+}
+
+void jit_start(uint8_t *arena)
+{
+    struct emitter gates = cache_start(arena);
+    gates_emit(&gates, dispatch);
     jit.generation = 1;
     emit_return_misses();
 }
@@ -251,7 +262,7 @@ void jit_thread_init(struct thread *thread, uint32_t slice)
     thread->self = thread;
     thread->settled = true;
     thread->clock = CLOCK_START;
-    thread->fuel = jit.settings.hot_count ? (int32_t)jit.settings.hot_count : FIRST_FUEL;
+    heat_refuel(thread);
     thread->step_buffer = cache_step_buffer(slice);
 }
 

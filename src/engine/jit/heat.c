@@ -27,6 +27,7 @@ static TABLE(struct site_heat) sites;
 static struct map tally_ids, site_ids;
 static uint32_t epoch;
 
+enum { FIRST_FUEL = 20000 };
 enum { BLOCK_TALLY = 0 }; /* The minor key of a block; those of transfers are odd. */
 
 void heat_start(void)
@@ -152,7 +153,12 @@ void heat_update(struct thread *thread)
             links_detach(id);
     }
     pool_give(flows, size);
-    /* In proportion to the work just done, so that it stays a small part of the run. */
+    heat_refuel(thread);
+}
+
+/* In proportion to the work of an update, so that this stays a small part of the run. */
+void heat_refuel(struct thread *thread)
+{
     thread->fuel = jit.settings.hot_count ? (int32_t)(jit.settings.hot_count + cache.nodes.count)
                                           : FIRST_FUEL + (int32_t)cache.nodes.count * FUEL_PER_NODE;
 }

@@ -27,4 +27,4 @@ bool heat_favours_inlining(uint32_t caller, const struct callee *callee, uint64_
  * it is translated again, and refills the thread's fuel. */
 void heat_update(struct thread *thread);
 
-enum { FIRST_FUEL = 20000 };
+void heat_refuel(struct thread *thread);

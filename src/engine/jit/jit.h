@@ -31,7 +31,8 @@ extern struct jit jit;
 
 /* Address space for the cache and its tables, which must lie just below the anchor. */
 size_t jit_arena_size(const struct jit_limits *limits);
-/* Expects `settings`, `limits` and `anchor` to be set. */
+/* These two expect `settings` and `limits` to be set, and the second `anchor` too. */
+void jit_map_tables(void);
 void jit_start(uint8_t *arena);
 /* Whether a range overlaps the cache or its tables. */
 bool jit_owns(guest_addr start, guest_addr end);
@@ -69,6 +70,8 @@ void os_raise(struct thread *thread, int signal, guest_addr address);
 bool os_claim_fault(struct thread *thread, uint64_t low, uint64_t high);
 /* The rsp that is saved in the signal frame whose return address is at `slot`. */
 guest_addr os_interrupted_rsp(guest_addr slot);
+/* Hands over the events so far, and carries the values of an unfinished one to the next chunk. */
+void os_next_chunk(struct thread *thread);
 /* Appends a record and `extra_size` bytes more to the log. Needs the lock. */
 void os_log(enum log_kind kind, const void *record, size_t size, const void *extra,
             size_t extra_size);

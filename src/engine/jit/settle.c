@@ -1,7 +1,7 @@
 /* settle.c - finds clean points, and steps through the translator's own code. */
 #include "engine/jit/settle.h"
 
-#include "engine/jit/cursor.h"
+#include "engine/jit/events.h"
 #include "engine/jit/stack.h"
 #include "engine/x86/relocate.h"
 
@@ -52,6 +52,9 @@ static struct place place_of(struct position position)
 static void settle_at_position(struct thread *thread, struct position position)
 {
     const bool anything_ran = position.index || node_at(position.block)->parent;
+    const struct node *block = node_at(position.block);
+    events_cut_block(thread, position.block, position.index,
+                     !position.clean && block->ends_rewritten && position.index + 1 == block->instructions);
     settle_at_place(thread, place_of(position),
                     anything_ran ? counter_shared(position.block, position.index, 0) : 0);
 }
@@ -90,6 +93,17 @@ static bool holds(unsigned condition, uint64_t flags)
     return cases[condition / 2] != (condition & 1);
 }
 
+static bool loop_is_taken(struct thread *thread, const struct insn *insn)
+{
+    enum { LOOPNE = 0xe0, LOOPE, LOOP, JRCXZ, PREFIX_ADDRESS_32 = 0x67 };
+    const uint8_t opcode = insn->bytes[insn->form.imm_at - 1];
+    const uint64_t mask = insn->bytes[0] == PREFIX_ADDRESS_32 ? UINT32_MAX : UINT64_MAX;
+    if (opcode == JRCXZ)
+        return !(thread->regs[RCX] & mask);
+    thread->regs[RCX] = (thread->regs[RCX] - 1) & mask;
+    return thread->regs[RCX] && (opcode == LOOP || holds(IF_EQUAL, thread->flags) == (opcode == LOOPE));
+}
+
 /* Carries out one of the branches that the translator emits, and returns where it goes. */
 static guest_addr follow_branch(struct thread *thread, const struct insn *insn)
 {
@@ -97,8 +111,8 @@ static guest_addr follow_branch(struct thread *thread, const struct insn *insn)
     switch (insn->form.kind) {
     case INSN_BRANCH:
         return holds(insn->form.condition, thread->flags) ? insn->target : insn_end(insn);
-    case INSN_LOOP: /* Only jrcxz: the guest's own loops are at clean points. */
-        return thread->regs[RCX] ? insn_end(insn) : insn->target;
+    case INSN_LOOP:
+        return loop_is_taken(thread, insn) ? insn->target : insn_end(insn);
     case INSN_CALL:
         *(uint64_t *)(*rsp -= 8) = insn_end(insn);
         return insn->target;

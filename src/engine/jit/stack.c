@@ -1,7 +1,7 @@
 /* stack.c - opens and closes activations as translated code would. */
 #include "engine/jit/stack.h"
 
-#include "engine/jit/cache.h"
+#include "engine/jit/events.h"
 
 static struct shadow_frame *bottom_of(const struct thread *thread)
 {
@@ -15,10 +15,23 @@ static void set_mark(struct thread *thread, const struct edge *edge, bool open)
         *active = open ? GREATER(*active, edge->is.level + 1) : LESSER(*active, edge->is.level);
 }
 
-static void set_inlined_marks(struct thread *thread, uint32_t context, bool open)
+static void suspend_inlined(struct thread *thread, uint32_t context)
 {
-    for (const struct edge *edge; (edge = inlined_edge(context)); context = edge->is.caller)
-        set_mark(thread, edge, open);
+    for (const struct edge *edge; (edge = inlined_edge(context)); context = edge->is.caller) {
+        set_mark(thread, edge, false);
+        events_put_edge(thread, EVENT_SUSPEND, edge);
+    }
+}
+
+static void resume_inlined(struct thread *thread, uint32_t context)
+{
+    for (unsigned outward = context_at(context)->nesting; outward-- > 0;) {
+        const struct edge *edge = inlined_edge(context);
+        for (unsigned i = 0; i < outward; i++)
+            edge = inlined_edge(edge->is.caller);
+        set_mark(thread, edge, true);
+        events_put_edge(thread, EVENT_RESUME, edge);
+    }
 }
 
 /* A landing that sends the return to the engine, for a frame that no code in the cache made. */
@@ -73,9 +86,22 @@ static const struct edge *close_activation(struct thread *thread)
         set_mark(thread, edge, false);
     else
         edge = edge_at(close_frame(thread).edge);
+    events_put_edge(thread, EVENT_RETURN, edge);
     thread->place.context = edge->is.caller;
     thread->place.frame = edge->site.frame;
     return edge;
+}
+
+/* The node that counts activations which nothing called. */
+static uint32_t entry_node(uint32_t edge_id)
+{
+    struct edge *edge = edge_at(edge_id);
+    if (edge->entry_generation != jit.generation) {
+        const struct node call = {.place = {edge->is.target, edge->is.caller}, .edge = edge_id};
+        edge->entry_generation = jit.generation;
+        edge->entry_node = cache_add_node(call, (struct log_node){.edge = edge_id});
+    }
+    return edge->entry_node;
 }
 
 void stack_init(struct thread *thread, uint32_t region)
@@ -99,7 +125,9 @@ void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot)
     const uint32_t edge = edge_for(&site, &callee);
     open_frame(thread, (struct shadow_frame){detached_landing(edge), slot},
                (struct landing){edge, 0});
+    events_put_edge(thread, EVENT_CALL, edge_at(edge));
     place->context = edge_at(edge)->callee;
+    counter_add(thread, counter_shared(entry_node(edge), WHOLE_NODE, 0), 1);
     place->depth = at_start ? 0 : DEPTH_UNKNOWN;
     place->frame = DEPTH_UNKNOWN;
 }
@@ -215,12 +243,13 @@ struct parked_stack *stack_park(struct thread *thread, guest_addr rsp)
     const size_t count = bottom_of(thread) - stack_top(thread);
     struct parked_stack *parked = pool_take(sizeof *parked + count * sizeof *parked->frames);
     *parked = (struct parked_stack){thread->place, rsp, thread->stack_base, jit.generation, count};
-    set_inlined_marks(thread, thread->place.context, false);
+    suspend_inlined(thread, thread->place.context);
     for (size_t i = 0; i < count; i++) {
         const struct shadow_frame frame = *stack_top(thread);
         const struct landing landing = close_frame(thread);
         parked->frames[i] = (struct parked_frame){frame, landing.edge, landing.node};
-        set_inlined_marks(thread, edge_at(landing.edge)->is.caller, false);
+        events_put_edge(thread, EVENT_SUSPEND, edge_at(landing.edge));
+        suspend_inlined(thread, edge_at(landing.edge)->is.caller);
     }
     stack_init(thread, context_at(thread->place.context)->region);
     return parked;
@@ -238,10 +267,11 @@ void stack_unpark(struct thread *thread, const struct parked_stack *parked, int6
         }
         if (saved.frame.slot != NO_SLOT)
             saved.frame.slot += shift;
-        set_inlined_marks(thread, edge_at(saved.edge)->is.caller, true);
+        resume_inlined(thread, edge_at(saved.edge)->is.caller);
         open_frame(thread, saved.frame, (struct landing){saved.edge, saved.node});
+        events_put_edge(thread, EVENT_RESUME, edge_at(saved.edge));
     }
-    set_inlined_marks(thread, parked->place.context, true);
+    resume_inlined(thread, parked->place.context);
     thread->place = parked->place;
     thread->place.pc = pc;
     thread->stack_base = parked->base + shift;

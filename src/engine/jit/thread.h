@@ -21,7 +21,7 @@ struct place {
     int16_t depth, frame;
 };
 
-enum attention { ATTEND_SIGNAL = 1, ATTEND_STOP = 2, ATTEND_RESET = 4, ATTEND_YIELD = 8 };
+enum attention { ATTEND_SIGNAL = 1, ATTEND_STOP = 2, ATTEND_RESET = 4, ATTEND_YIELD = 8, ATTEND_RECORDER = 16 };
 
 enum { RECENT_STACKS = 8 };
 
@@ -35,6 +35,7 @@ struct thread {
     int32_t turn;  /* Loop turns and calls until another thread may run, in a repeatable run. */
     uint8_t wide;  /* The upper part of `guest_vector` may be non-zero. */
     uint64_t gs_base;
+    uint64_t scratch[2]; /* The second stays 0. */
     uint64_t rsp_before; /* An instruction that moves rsp in an unusual way. */
     uint32_t exit_link;
     uint32_t interrupted; /* The cache offset at which a signal or a step stopped the thread. */
@@ -47,6 +48,7 @@ struct thread {
     struct thread *self;
 
     bool settled;
+    bool silent; /* Its calls are closed and opened again without events. */
     bool faulted; /* The instruction at `interrupted` could not complete. */
     struct place place;
     struct { /* Code that goes on from a place without a lookup. */
@@ -65,6 +67,7 @@ struct thread {
     uint8_t *active; /* Per function: 0, 1, or 2 for more activations. */
     struct shared_thread *shared;
     uint64_t *sums, *counters;
+    uint8_t *stream;
     struct shadow_frame *shadow_limit;
 };
 

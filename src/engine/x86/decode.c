@@ -59,6 +59,26 @@ static void fill_values(struct insn *insn)
         form->flags_written = 0;
 }
 
+/* A client request is four rotations of rdi that cancel out, and then `xchg rbx, rbx`. */
+enum { REQUEST_START = 0x03c7c148, REQUEST_END = 0xdb8748 };
+
+static const char request[] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
+bool decode_whole_requests;
+
+static void recognise_request(struct insn *insn, uint64_t bytes)
+{
+    enum { SIZE = sizeof request - 1 };
+    const bool whole = decode_whole_requests && (uint32_t)bytes == REQUEST_START;
+    char found[SIZE];
+    if ((!whole && (bytes & 0xffffff) != REQUEST_END) ||
+        !guest_read(found, whole ? insn->address : insn_end(insn) - SIZE, SIZE) ||
+        memcmp(found, request, SIZE) != 0)
+        return;
+    insn->form.kind = INSN_REQUEST;
+    if (whole)
+        memcpy(insn->bytes, request, insn->form.length = SIZE);
+}
+
 enum decode_result insn_decode(struct insn *insn, guest_addr address, guest_addr limit)
 {
     insn->address = address;
@@ -84,5 +104,6 @@ enum decode_result insn_decode(struct insn *insn, guest_addr address, guest_addr
     if (insn->form.length > available)
         return DECODE_CUT_SHORT;
     fill_values(insn);
+    recognise_request(insn, bytes);
     return DECODED;
 }

@@ -30,6 +30,7 @@ enum insn_kind {
     INSN_TIMESTAMP,
     INSN_TIMESTAMP_CPU,
     INSN_CPU_NUMBER,
+    INSN_REQUEST, /* The last instruction of a client request. */
 };
 
 enum stack_effect {
@@ -58,7 +59,7 @@ struct insn_form {
     uint8_t disp_at, disp_size, imm_at, imm_size;
     uint8_t reg;          /* The first operand if it is a general register, or NO_REG. */
     uint8_t operand_size; /* In bytes. */
-    uint8_t condition;    /* Of INSN_BRANCH. */
+    uint8_t condition;    /* Of INSN_BRANCH; or on which a comparison `repeats`, else ALWAYS. */
     int8_t stack_step;    /* The constant part of `stack_delta`. */
     int8_t stack_sign;    /* What the immediate, or else the displacement, is multiplied by. */
     bool rip_relative : 1;
@@ -66,6 +67,8 @@ struct insn_form {
     bool may_fault : 1;                  /* Other than by overflowing the stack. */
     bool stores : 1;
     bool stores_at_rsp : 1; /* To rsp + displacement, or by pushing. */
+    bool repeats : 1;       /* A string instruction with a `rep` prefix. */
+    bool saves_state : 1;   /* XSAVE, XRSTOR and their kin, with a mask in eax. */
     bool shifts : 1;        /* Leaves the flags alone if its immediate is 0. */
 };
 
@@ -78,6 +81,9 @@ struct insn {
 };
 
 enum decode_result { DECODED, DECODE_INVALID, DECODE_CUT_SHORT };
+
+/* Whether all five instructions of a client request are taken as one. */
+extern bool decode_whole_requests;
 
 /* Decodes the instruction at `address`, reading nothing at or past `limit`. Callers serialise. */
 enum decode_result insn_decode(struct insn *insn, guest_addr address, guest_addr limit);

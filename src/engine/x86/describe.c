@@ -207,7 +207,14 @@ static void describe_implied(const struct decoded *in, struct insn_form *form)
         if ((category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT) &&
             form->kind == INSN_PLAIN)
             form->vector = VECTOR_WIDE;
+        form->saves_state = form->vector == VECTOR_WIDE;
     }
+    const ZyanU64 prefixes = in->insn.attributes;
+    form->repeats = prefixes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE) &&
+                    category == ZYDIS_CATEGORY_STRINGOP;
+    if (form->repeats)
+        form->condition = !(in->insn.cpu_flags->modified & ARITHMETIC_FLAGS) ? ALWAYS
+                          : prefixes & ZYDIS_ATTRIB_HAS_REPNE ? IF_NOT_EQUAL : IF_EQUAL;
     if (in->insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
         form->may_fault = true;
 }
@@ -301,4 +308,40 @@ bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form, uns
     if (regular)
         *key_length = form->disp_size ? form->disp_at : form->imm_size ? form->imm_at : form->length;
     return true;
+}
+
+static bool accesses_memory(const struct decoded *in, const ZydisDecodedOperand *operand)
+{
+    const ZydisInstructionCategory category = in->insn.meta.category;
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+           in->insn.mnemonic != ZYDIS_MNEMONIC_NOP && category != ZYDIS_CATEGORY_PREFETCH &&
+           category != ZYDIS_CATEGORY_PREFETCHWT1;
+}
+
+unsigned insn_accesses(const struct insn *insn, struct access accesses[MAX_ACCESSES])
+{
+    struct decoded in;
+    unsigned count = 0;
+    if (!run_zydis(insn->bytes, &in))
+        return 0;
+    for (const ZydisDecodedOperand *operand = in.operands;
+         operand < in.operands + in.insn.operand_count && count < MAX_ACCESSES; operand++) {
+        if (!accesses_memory(&in, operand))
+            continue;
+        const ZydisDecodedOperandMem *memory = &operand->mem;
+        const bool hidden = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+        struct operand at = indexed(general_register(memory->base), general_register(memory->index),
+                                    memory->scale ? __builtin_ctz(memory->scale) : 0, 0);
+        at.value = insn->form.rip_relative && !hidden ? (int64_t)insn->target : memory->disp.value;
+        if (hidden && at.base == RSP && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            at.value = -(operand->size / 8);
+        accesses[count++] = (struct access){
+            at,
+            memory->segment == ZYDIS_REGISTER_FS   ? SEGMENT_FS
+            : memory->segment == ZYDIS_REGISTER_GS ? SEGMENT_GS
+                                                   : SEGMENT_NONE,
+            in.insn.address_width == 32 && !(hidden && at.base == RSP),
+        };
+    }
+    return count;
 }

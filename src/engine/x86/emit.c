@@ -116,6 +116,8 @@ void emit_vector(struct emitter *out, enum vector_op operation, struct operand o
         opcode = operation == VECTOR_LOAD_LOW ? 0x6e : 0x7e;
     } else if (forms[operation].full && host_cpu.avx512) {
         emit_value(out, 0x48841162 | bits << 8 | rest << 16, 4);
+    } else if (operand.base != NO_REG && operand.base >= R8) {
+        emit_value(out, 0x01c4 | bits << 8 | (rest | forms[operation].full << 2) << 16, 3);
     } else {
         emit_value(out, 0xc5 | (rest | forms[operation].full << 2) << 8, 2);
     }

@@ -63,7 +63,7 @@ enum opcode {
 };
 
 /* The opcode extensions of the immediate and unary groups. */
-enum arithmetic { ALU_ADD = 0, ALU_SUB = 5, ALU_CMP = 7 };
+enum arithmetic { ALU_ADD = 0, ALU_AND = 4, ALU_SUB = 5, ALU_CMP = 7 };
 enum unary { UNARY_CALL = 2, UNARY_JUMP = 4, UNARY_PUSH = 6 };
 
 enum condition {

@@ -1,0 +1,148 @@
+/* record.c - `quern record`. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/command_line.h"
+#include "base/output.h"
+#include "base/path_pattern.h"
+#include "cli/progress.h"
+#include "cli/recording.h"
+#include "formats/format.h"
+#include "record/build.h"
+#include "record/facts.h"
+
+enum { OUTPUT, FORMAT, REGION, CPU, REPEATABLE, QUIET };
+
+static const struct command_option options[] = {
+    [OUTPUT] = {"output", 'o', "FILE",
+                "Write the profile here (default " DEFAULT_PROFILE "). %p gives a file for each "
+                "process, and %q{VAR} is a variable.",
+                NULL},
+    [FORMAT] = {"format", 0, "FORMAT", "The profile's format (default quern).", "quern|callgrind"},
+    [REGION] = {"region", 0, "GLOB",
+                "Count only while a function that matches is active. May be repeated.", NULL},
+    [CPU] = {"cpu", 0, "NAME", "The CPU that the program sees (default native).", CPU_NAMES},
+    [REPEATABLE] = {"repeatable", 0, NULL,
+                    "Fix the CPU (default x86-64-v3), addresses, randomness and the order of threads.", NULL},
+    [QUIET] = {"quiet", 'q', NULL, "Print no summary on a terminal.", NULL},
+    {0},
+};
+
+struct job {
+    struct recorder recorder;
+    struct builder builder;
+    const char *output, *format;
+    char *command;
+    uint64_t total;
+    size_t files;
+};
+
+static const char *value_or(const struct arguments *arguments, int option, const char *otherwise)
+{
+    const char *value = arguments_value(arguments, option);
+    return value ? value : otherwise;
+}
+
+static bool read_options(const struct arguments *arguments, struct job *job, struct error *err)
+{
+    struct recorder *recorder = &job->recorder;
+    if (!arguments->operand_count)
+        return error_set(err, "record needs a program to run");
+    job->output = value_or(arguments, OUTPUT, DEFAULT_PROFILE);
+    job->format = value_or(arguments, FORMAT, "quern");
+    recorder->settings.repeatable = arguments_value(arguments, REPEATABLE) != NULL;
+    recorder->settings.cpu =
+        cpu_model_named(value_or(arguments, CPU, recorder->settings.repeatable ? "x86-64-v3" : "native"));
+    recorder->ledger.keeps_processes_apart = path_pattern_is_per_process(job->output);
+    vec_for_each (given, &arguments->given)
+        if (given->option == REGION)
+            vec_push(&recorder->region_globs, given->value);
+    return recording_read_environment(recorder, err);
+}
+
+static bool write_profile(struct job *job, uint32_t pid, const char *command, struct error *err)
+{
+    char *path = path_pattern_expand(job->output, pid, err);
+    struct profile *profile = profile_new();
+    facts_describe_run(&job->recorder, command, profile);
+    builder_fill(&job->builder, pid, profile);
+    const bool ok = path && format_save(profile, format_find_writer(job->format), NULL, path, err);
+    job->total += profile->totals[0];
+    job->files++;
+    profile_free(profile);
+    free(path);
+    return ok;
+}
+
+static bool write_profiles(struct job *job, struct error *err)
+{
+    const struct ledger *ledger = &job->recorder.ledger;
+    if (!ledger->keeps_processes_apart)
+        return write_profile(job, EVERY_PROCESS, job->command, err);
+    VEC(uint32_t) written = {0};
+    struct row_index index = {0};
+    vec_push(&written, job->recorder.pid);
+    bool ok = write_profile(job, job->recorder.pid, job->command, err);
+    for (size_t i = ledger->processes.count; ok && --i > 0;) { /* A file is named after the last exec. */
+        const struct profile_process *process = &ledger->processes.items[i];
+        if (vec_find(&written, &index, &process->pid) != INTERN_MISSING)
+            continue;
+        vec_push(&written, process->pid);
+        ok = write_profile(job, process->pid, process->command, err);
+    }
+    vec_free(&written);
+    row_index_free(&index);
+    return ok;
+}
+
+static void summarise(const struct job *job)
+{
+    if (job->files > 1)
+        command_fail(0, "%" PRIu64 " instructions in %zu files %s", job->total, job->files, job->output);
+    else
+        command_fail(0, "%" PRIu64 " instructions in %s", job->total, job->output);
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct job job = {.builder.ledger = &job.recorder.ledger};
+    struct error err;
+    recorder_init(&job.recorder);
+    const int failure = read_options(arguments, &job, &err) && path_pattern_probe(job.output, &err)
+                            ? recording_run(&job.recorder, arguments->operands, job.output, &err)
+                            : EXIT_OWN_FAILURE;
+    if (failure) {
+        recorder_free(&job.recorder);
+        return command_fail(failure, "%s", err.text);
+    }
+    job.command = command_line_join(arguments->operands);
+    progress_start("writing the profile");
+    const bool written = write_profiles(&job, &err);
+    progress_stop();
+    if (written && isatty(STDERR_FILENO) && !arguments_value(arguments, QUIET))
+        summarise(&job);
+    builder_free(&job.builder);
+    free(job.command);
+    return recording_finish(&job.recorder, written, &err);
+}
+
+const struct command command_record = {
+    .name = "record",
+    .summary = "Count every instruction and call of a program",
+    .usage = "[OPTIONS] -- PROGRAM [ARGS...]",
+    .description =
+        "Runs an unmodified x86-64 program, with its threads and children, and counts each "
+        "instruction and each call exactly.\n\n"
+        "The program's input, output and exit status pass through. The profile is written however "
+        "it ends.",
+    .options = options,
+    .examples =
+        (const struct command_example[]){
+            {"quern record -- ./app input.txt", "Write quern.prof; `quern report` shows it."},
+            {"quern record --repeatable --region 'bench_*' -- ./benchmarks",
+             "Count each benchmark alike on every machine."},
+            {"quern record -o make.%p.prof -- make", "Write a profile for each process."},
+            {0}},
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,69 @@
+/* recording.c - see recording.h. */
+#include "cli/recording.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/launch.h"
+#include "record/regions.h"
+
+static bool read_variable(const char *name, uint32_t *value, struct error *err)
+{
+    const char *text = getenv(name);
+    char *end = NULL;
+    const unsigned long number = text ? strtoul(text, &end, 10) : 0;
+    *value = number;
+    return !text || (*text && !*end && number <= 1u << 30) ||
+           error_set(err, "%s must be a number up to %u", name, 1u << 30);
+}
+
+bool recording_read_environment(struct recorder *recorder, struct error *err)
+{
+    return read_variable("QUERN_CACHE_SIZE", &recorder->settings.cache_size, err) &&
+           read_variable("QUERN_HOT_COUNT", &recorder->settings.hot_count, err);
+}
+
+/* The other end of a pipe is to see it closed when the program closes it. */
+static void let_go_of_streams(const char *output)
+{
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    if (strcmp(output, "-") != 0 && strncmp(output, "/dev/", strlen("/dev/")) != 0 &&
+        strncmp(output, "/proc/", strlen("/proc/")) != 0)
+        dup2(nothing, STDOUT_FILENO);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+}
+
+int recording_run(struct recorder *recorder, char **words, const char *output, struct error *err)
+{
+    char *path;
+    const int failure = launch_find_program(words[0], &path, err);
+    const bool started = !failure && recorder_start(recorder, path, words, err);
+    free(path);
+    if (!started)
+        return failure ? failure : EXIT_OWN_FAILURE;
+    launch_forward_signals(recorder->pid);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    let_go_of_streams(output);
+    recorder_run(recorder, true);
+    if (recorder->ran || !recorder->failure)
+        return 0;
+    launch_wait(recorder->pid);
+    *err = recorder->failure_cause;
+    return recorder->failure;
+}
+
+int recording_finish(struct recorder *recorder, bool written, struct error *err)
+{
+    const int wait_status = launch_wait(recorder->pid);
+    int failure = 0;
+    if (recorder->failure)
+        failure = command_fail(EXIT_OWN_FAILURE, "%s", recorder->failure_cause.text);
+    if (!written || !regions_check_entered(recorder, err))
+        failure = command_fail(EXIT_OWN_FAILURE, "%s", err->text);
+    recorder_free(recorder);
+    return failure ? failure : launch_pass_on(wait_status);
+}

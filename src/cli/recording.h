@@ -1,0 +1,16 @@
+/* recording.h - what the commands that run a program under the translator have in common. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/recorder.h"
+
+/* Takes the settings that tests and developers give in the environment. */
+bool recording_read_environment(struct recorder *recorder, struct error *err);
+
+/* Runs a program to its end. Returns 0, or the exit status for a failure that left nothing to
+ * write. `output` is the path that will be written. */
+int recording_run(struct recorder *recorder, char **words, const char *output, struct error *err);
+
+/* Returns quern's exit status once the output has been written, or has failed with `err`. It may
+ * die of the program's signal instead. Frees the recorder. */
+int recording_finish(struct recorder *recorder, bool written, struct error *err);

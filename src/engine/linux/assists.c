@@ -1,0 +1,143 @@
+/* assists.c - instructions that the engine carries out, and what a thread's `attention` asks for. */
+#include "engine/jit/switches.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/signals.h"
+#include "engine/linux/syscalls.h"
+#include "engine/linux/turns.h"
+#include "engine/linux/world.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/model.h"
+
+enum { REQUEST_UNDER_VALGRIND = 0x1001, REQUEST_NAMED_DUMP = 0x43540003, LONGEST_NAME = 4096 };
+enum { CARRY_FLAG = 1, IRET_FLAGS = 0x240cd5 };
+
+#define TOOL(a, b) ((a) << 8 | (b))
+
+bool os_intercepts(unsigned kind)
+{
+    if (kind == INSN_CPUID || kind == INSN_XGETBV)
+        return jit.settings.cpu != CPU_NATIVE;
+    return kind == INSN_REQUEST || jit.settings.repeatable;
+}
+
+/* rax points at the request, and rdx holds the result for one that nobody knows. */
+static void answer_request(struct task *task)
+{
+    uint64_t *regs = task->thread.regs;
+    struct {
+        uint64_t words[REQUEST_WORDS];
+        char name[LONGEST_NAME];
+    } request;
+    if (!guest_read(request.words, regs[RAX], sizeof request.words))
+        return;
+    const uint32_t code = request.words[0], tool = code >> 16;
+    if (code == REQUEST_UNDER_VALGRIND && jit.settings.like_valgrind)
+        regs[RDX] = 1;
+    if (tool != TOOL('C', 'T') && tool != TOOL('C', 'G') && tool != TOOL('Q', 'N'))
+        return;
+    const size_t got = code == REQUEST_NAMED_DUMP
+                           ? guest_copy(request.name, (const void *)request.words[1], LONGEST_NAME - 1)
+                           : 0;
+    request.name[got] = '\0';
+    regs[RDX] = world_consult_recorder(task, &request, sizeof request.words + strlen(request.name));
+}
+
+static bool return_from_interrupt(struct thread *thread)
+{
+    struct {
+        uint64_t rip, cs, flags, rsp, ss;
+    } frame;
+    const guest_addr before = thread->regs[RSP];
+    if (!guest_read(&frame, before, sizeof frame)) {
+        os_raise(thread, SIGSEGV, before);
+        return false;
+    }
+    thread->place.pc = frame.rip;
+    thread->flags = (thread->flags & ~(uint64_t)IRET_FLAGS) | (frame.flags & IRET_FLAGS);
+    thread->regs[RSP] = frame.rsp;
+    lock_take(&jit.lock);
+    switches_follow_rsp(thread, before, true);
+    lock_drop(&jit.lock);
+    return true;
+}
+
+static void identify_cpu(uint64_t *regs)
+{
+    uint32_t out[4];
+    model_identify(regs[RAX], regs[RCX], out);
+    regs[RAX] = out[0];
+    regs[RBX] = out[1];
+    regs[RCX] = out[2];
+    regs[RDX] = out[3];
+}
+
+static void give_random(struct thread *thread, struct assist assist)
+{
+    const uint64_t kept = assist.size == 2 ? thread->regs[assist.reg] & ~0xffffull : 0;
+    thread->regs[assist.reg] = kept | repeatable_random() >> (64 - 8 * assist.size);
+    thread->flags = (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | CARRY_FLAG;
+}
+
+static void set_pair(uint64_t *regs, uint64_t value)
+{
+    regs[RAX] = (uint32_t)value;
+    regs[RDX] = value >> 32;
+}
+
+bool os_assist(struct thread *thread, struct assist assist)
+{
+    uint64_t *regs = thread->regs;
+    switch (assist.kind) {
+    case INSN_SYSCALL:
+        return syscall_run(task_of(thread));
+    case INSN_SYSCALL_32:
+        return syscall_run_32(task_of(thread));
+    case INSN_IRET:
+        return return_from_interrupt(thread);
+    case INSN_REQUEST:
+        answer_request(task_of(thread));
+        break;
+    case INSN_CPUID:
+        identify_cpu(regs);
+        break;
+    case INSN_XGETBV:
+        set_pair(regs, model_components());
+        break;
+    case INSN_RANDOM:
+        give_random(thread, assist);
+        break;
+    case INSN_TIMESTAMP_CPU:
+        regs[RCX] = 0;
+        __attribute__((fallthrough));
+    case INSN_TIMESTAMP:
+        set_pair(regs, repeatable_timestamp());
+        break;
+    case INSN_CPU_NUMBER:
+        regs[assist.reg] = 0;
+        break;
+    default:
+        fail("cannot follow the far jump at 0x%lx", thread->place.pc - assist.length);
+    }
+    return true;
+}
+
+void os_attend(struct thread *thread)
+{
+    struct task *task = task_of(thread);
+    const uint32_t attention = thread->attention;
+    if (attention & ATTEND_STOP) {
+        world_rise(task);
+    } else if (attention & ATTEND_RESET) {
+        world_reset(task, jit.generation);
+    } else if (attention & ATTEND_SIGNAL) {
+        signals_deliver(task);
+    } else if (attention & ATTEND_RECORDER) {
+        thread->attention &= ~ATTEND_RECORDER;
+        world_consult_recorder(task, NULL, 0);
+    } else {
+        thread->attention &= ~ATTEND_YIELD;
+        world_rest(task);
+        turns_yield(task);
+        world_rise(task);
+    }
+}

@@ -1,0 +1,135 @@
+/* catch.c - the engine's signal handler. It runs on the engine's signal stack with all blocked. */
+#include <ucontext.h>
+
+#include "engine/linux/kernel.h"
+#include "engine/linux/signals.h"
+
+enum { PAGE_FAULT_TRAP = 14, INVALID_OPCODE_TRAP = 6, USER_FETCH_ERROR = 0x14 };
+
+static bool between(greg_t rip, const void *start, const void *end)
+{
+    return rip >= (greg_t)start && rip < (greg_t)end;
+}
+
+void signal_requeue(const struct task *task, siginfo_t *info)
+{
+    sys(SYS_rt_tgsigqueueinfo, task->pid, task->tid, info->si_signo, info);
+}
+
+static void leave_cache(struct thread *thread, greg_t *regs, const uint8_t *origin)
+{
+    thread->interrupted = jit_offset(origin);
+    regs[REG_RIP] = (greg_t)jit.leave;
+}
+
+static bool in_step_buffer(const struct thread *thread, greg_t rip)
+{
+    return between(rip, thread->step_buffer, thread->step_buffer + STEP_BUFFER_SIZE);
+}
+
+/* Makes sure that the thread looks at its `attention` soon. Engine code does so by itself. */
+static void interrupt(struct thread *thread, greg_t *regs)
+{
+    const greg_t rip = regs[REG_RIP];
+    if (between(rip, kernel_window_start, kernel_window_end)) {
+        regs[REG_RIP] = (greg_t)kernel_window_cancel;
+    } else if (between(rip, jit.leave, jit.resume_end)) {
+        if (rip >= (greg_t)jit.resume && !thread->step_origin)
+            regs[REG_RIP] = (greg_t)jit.resume;
+    } else if (jit_in_cache(rip) && !in_step_buffer(thread, rip)) {
+        leave_cache(thread, regs, (const uint8_t *)rip);
+    }
+}
+
+static void hold(struct task *task, enum held_place place, const siginfo_t *info, const greg_t *regs)
+{
+    task->signals.held[place] =
+        (struct held_signal){*info, regs[REG_ERR], regs[REG_TRAPNO], regs[REG_CR2]};
+    task->thread.attention |= ATTEND_SIGNAL;
+}
+
+static void catch_fault(struct task *task, siginfo_t *info, greg_t *regs)
+{
+    struct thread *thread = &task->thread;
+    const greg_t rip = regs[REG_RIP];
+    if (between(rip, guest_access_start, guest_access_end)) {
+        regs[REG_RIP] = (greg_t)guest_access_recover;
+    } else if (!jit_in_cache(rip)) {
+        fail("the translator got signal %d at 0x%lx (address 0x%lx, program at 0x%lx)",
+             info->si_signo, (uint64_t)rip, (uint64_t)info->si_addr, thread->place.pc);
+    } else if (task_guards_stream(task, (uint64_t)info->si_addr)) {
+        os_next_chunk(thread);
+        regs[REG_R11] = (greg_t)thread->shared->stream_at;
+    } else {
+        hold(task, HELD_FAULT, info, regs);
+        thread->faulted = true;
+        leave_cache(thread, regs,
+                    in_step_buffer(thread, rip)
+                        ? thread->step_origin + (rip - (greg_t)thread->step_buffer)
+                        : (const uint8_t *)rip);
+    }
+}
+
+static bool is_fault(const siginfo_t *info)
+{
+    const int signal = info->si_signo;
+    return info->si_code > 0 && !(signal == SIGBUS && info->si_code == BUS_MCEERR_AO) &&
+           (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL);
+}
+
+static bool is_poke(const siginfo_t *info)
+{
+    return info->si_signo == SIGBUS && info->si_code == SI_QUEUE &&
+           (info->si_int == POKE_THREAD || info->si_int == POKE_PROCESS);
+}
+
+void catch_signal(int signal, siginfo_t *info, void *context)
+{
+    struct task *task = current_task();
+    ucontext_t *user = context;
+    greg_t *regs = user->uc_mcontext.gregs;
+    if (is_fault(info)) {
+        catch_fault(task, info, regs);
+        return;
+    }
+    if (is_poke(info)) {
+        task->signals.poked = true;
+        if (info->si_int == POKE_PROCESS)
+            task->thread.attention |= ATTEND_RECORDER;
+    } else if (signal_bit(signal) & ENGINE_SIGNALS) {
+        hold(task, signal == SIGSEGV ? HELD_SEGV : HELD_BUS, info, regs);
+    } else {
+        if (task->signals.held[HELD_ANY].info.si_signo)
+            signal_requeue(task, info);
+        else
+            hold(task, HELD_ANY, info, regs);
+        *(uint64_t *)&user->uc_sigmask = ~ENGINE_SIGNALS;
+        regs[REG_EFL] &= ~FLAG_TRAP; /* It would step through the engine. */
+    }
+    interrupt(&task->thread, regs);
+}
+
+void os_raise(struct thread *thread, int signal, guest_addr address)
+{
+    struct held_signal *held = &task_of(thread)->signals.held[HELD_FAULT];
+    uint8_t residence;
+    const bool mapped = sys(SYS_mincore, ALIGN_DOWN(address, PAGE_BYTES), 1, &residence) == 0;
+    const bool canonical = (int64_t)address << 16 >> 16 == (int64_t)address;
+    if (signal == SIGILL)
+        *held = (struct held_signal){{.si_code = ILL_ILLOPN}, .trap = INVALID_OPCODE_TRAP};
+    else
+        *held = (struct held_signal){{.si_code = !canonical ? SI_KERNEL : mapped ? SEGV_ACCERR : SEGV_MAPERR},
+                                     USER_FETCH_ERROR, PAGE_FAULT_TRAP, address};
+    held->info.si_signo = signal;
+    held->info.si_addr = canonical ? (void *)address : NULL;
+    thread->attention |= ATTEND_SIGNAL;
+}
+
+bool os_claim_fault(struct thread *thread, uint64_t low, uint64_t high)
+{
+    siginfo_t *info = &task_of(thread)->signals.held[HELD_FAULT].info;
+    if ((uint64_t)info->si_addr < low || (uint64_t)info->si_addr >= high)
+        return false;
+    info->si_signo = 0;
+    return true;
+}

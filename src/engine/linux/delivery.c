@@ -1,0 +1,221 @@
+/* delivery.c - builds the frame that the kernel would for a guest's handler, and takes it down. */
+#include <ucontext.h>
+
+#include "engine/jit/stack.h"
+#include "engine/jit/switches.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/signals.h"
+#include "engine/linux/syscalls.h"
+#include "engine/linux/world.h"
+#include "engine/x86/state.h"
+
+enum {
+    RED_ZONE = 128,
+    CONTEXT_FLAGS = 7, /* It has extended state, and a stack segment that is to be restored. */
+    USER_FLAGS = 0x40cd5,
+};
+
+#define USER_SEGMENTS (0x33 | 0x2bull << 48)
+
+struct frame {
+    uint64_t return_address, flags, link;
+    stack_t stack;
+    mcontext_t context;
+    uint64_t mask;
+    siginfo_t info;
+};
+
+/* Kept in a frame's reserved words, so that translation goes on with what it knew. */
+struct interruption {
+    struct place place;
+    guest_addr rsp;
+    uint64_t shadow_depth;
+};
+
+static const uint8_t context_index[16] = {
+    REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+};
+
+static uint64_t shadow_depth(const struct thread *thread)
+{
+    return thread->shared->bottom - thread->shared->top;
+}
+
+guest_addr os_interrupted_rsp(guest_addr slot)
+{
+    guest_addr rsp = slot;
+    guest_read(&rsp, slot + offsetof(struct frame, context.gregs[REG_RSP]), sizeof rsp);
+    return rsp;
+}
+
+static _Noreturn void die(struct task *task, int signal)
+{
+    const struct signal_action by_default = {0};
+    const uint64_t others = ~signal_bit(signal);
+    world_end(task);
+    sys(SYS_rt_sigaction, signal, &by_default, NULL, sizeof others);
+    sys(SYS_tgkill, task->pid, task->tid, signal);
+    sys(SYS_rt_sigprocmask, SIG_SETMASK, &others, NULL, sizeof others);
+    for (;;) /* The first process of a namespace cannot signal itself. */
+        sys(SYS_exit_group, 128 + signal);
+}
+
+static void describe_context(const struct task *task, const struct held_signal *held,
+                             mcontext_t *context)
+{
+    const struct thread *thread = &task->thread;
+    for (enum reg reg = RAX; reg <= R15; reg++)
+        context->gregs[context_index[reg]] = (greg_t)thread->regs[reg];
+    context->gregs[REG_RIP] = (greg_t)thread->place.pc;
+    context->gregs[REG_EFL] = (greg_t)thread->flags;
+    context->gregs[REG_CSGSFS] = USER_SEGMENTS;
+    context->gregs[REG_ERR] = (greg_t)held->error;
+    context->gregs[REG_TRAPNO] = (greg_t)held->trap;
+    context->gregs[REG_OLDMASK] = (greg_t)task->signals.mask;
+    context->gregs[REG_CR2] = (greg_t)held->fault_address;
+    const struct interruption interruption = {thread->place, thread->regs[RSP], shadow_depth(thread)};
+    memcpy(context->__reserved1, &interruption, sizeof interruption);
+}
+
+/* Returns the frame's address, or 0 if it cannot be written. */
+static guest_addr write_frame(struct task *task, const struct held_signal *held,
+                              const struct signal_action *action)
+{
+    const guest_addr rsp = task->thread.regs[RSP];
+    struct frame frame = {action->restorer, CONTEXT_FLAGS, .stack = signals_stack(task, rsp),
+                          .mask = task->signals.mask, .info = held->info};
+    const guest_addr low = (guest_addr)frame.stack.ss_sp;
+    const bool enters = action->flags & SA_ONSTACK && !(frame.stack.ss_flags & ~SS_AUTODISARM);
+    const guest_addr top = enters ? low + frame.stack.ss_size : rsp - RED_ZONE;
+    const guest_addr state = ALIGN_DOWN(top - state_frame_size(), 64);
+    const guest_addr address = ALIGN_DOWN(state - sizeof frame, 16) - 8;
+    if ((enters || frame.stack.ss_flags & SS_ONSTACK) && address <= low)
+        return 0;
+    describe_context(task, held, &frame.context);
+    frame.context.fpregs = (fpregset_t)state;
+    if (frame.info.si_code > 0 && jit_in_cache((uint64_t)frame.info.si_addr))
+        frame.info.si_addr = (void *)task->thread.place.pc;
+    if (frame.info.si_signo == SIGSYS && frame.info.si_code > 0)
+        frame.info.si_call_addr = (void *)task->thread.place.pc;
+    const bool written = action->flags & SA_RESTORER && state_save(state) &&
+                         guest_write(address, &frame, sizeof frame);
+    return written ? address : 0;
+}
+
+static void enter_handler(struct task *task, int signal, const struct signal_action *action,
+                          guest_addr frame)
+{
+    struct thread *thread = &task->thread;
+    struct task_signals *signals = &task->signals;
+    signals->mask = ((signals->waiting ? signals->wait_mask : signals->mask) | action->mask |
+                     (action->flags & SA_NODEFER ? 0 : signal_bit(signal))) &
+                    ~UNBLOCKABLE_SIGNALS;
+    signals->waiting = false;
+    if (signals->stack.ss_flags & SS_AUTODISARM)
+        signals->stack = (stack_t){.ss_flags = SS_DISABLE};
+    if (action->flags & SA_RESETHAND)
+        signals_set_action(task, signal, (struct signal_action){0, action->flags, action->restorer, action->mask});
+    state_clear();
+    thread->wide = false;
+    thread->flags &= ~(uint64_t)FLAG_DIRECTION;
+    thread->regs[RAX] = 0;
+    thread->regs[RDI] = signal;
+    thread->regs[RSI] = frame + offsetof(struct frame, info);
+    thread->regs[RDX] = frame + offsetof(struct frame, flags);
+    thread->regs[RSP] = frame;
+    thread->place.pc = action->handler;
+    lock_take(&jit.lock);
+    stack_enter(thread, EDGE_SIGNAL, frame);
+    lock_drop(&jit.lock);
+}
+
+static void force_segv(struct task *task)
+{
+    task->signals.held[HELD_FAULT] = (struct held_signal){.info = {.si_signo = SIGSEGV, .si_code = SI_KERNEL}};
+    task->thread.attention |= ATTEND_SIGNAL;
+}
+
+static void deliver(struct task *task, enum held_place place)
+{
+    struct task_signals *signals = &task->signals;
+    struct held_signal held = signals->held[place];
+    const int signal = held.info.si_signo;
+    const struct signal_action action = signals->actions[signal];
+    const bool blocked = (signals->waiting ? signals->wait_mask : signals->mask) & signal_bit(signal);
+    if (blocked && place > HELD_ANY)
+        return;
+    signals->held[place].info.si_signo = 0;
+    if (place == HELD_FAULT && (blocked || action.handler <= (uint64_t)SIG_IGN))
+        die(task, signal);
+    if (blocked) {
+        signal_requeue(task, &held.info);
+    } else if (action.handler > (uint64_t)SIG_IGN) {
+        if (place != HELD_FAULT && held.info.si_code != SI_TKILL && signal != SIGTRAP)
+            repeatable_note(OUTSIDE_SIGNAL);
+        const guest_addr frame = write_frame(task, &held, &action);
+        if (frame)
+            enter_handler(task, signal, &action, frame);
+        else if (signal == SIGSEGV)
+            die(task, SIGSEGV);
+        else
+            force_segv(task);
+    } else if (action.handler == (uint64_t)SIG_DFL && signal_is_fatal_by_default(signal)) {
+        die(task, signal);
+    }
+}
+
+void signals_deliver(struct task *task)
+{
+    struct task_signals *signals = &task->signals;
+    const uint64_t mask = signals->mask;
+    task->thread.attention &= ~ATTEND_SIGNAL;
+    const bool all_blocked = signals->held[HELD_ANY].info.si_signo;
+    for (enum held_place place = 0; place < HELD_PLACES; place++)
+        if (signals->held[place].info.si_signo && (place != HELD_ANY || all_blocked))
+            deliver(task, place);
+    signals->waiting = false;
+    if (all_blocked || mask != signals->mask)
+        signals_unblock(task);
+}
+
+/* A handler may have edited the context, or may not have returned in the usual way. */
+static void follow_context(struct thread *thread, const mcontext_t *context, guest_addr frame)
+{
+    struct interruption was;
+    memcpy(&was, context->__reserved1, sizeof was);
+    const bool same_calls =
+        was.place.context == thread->place.context && was.shadow_depth == shadow_depth(thread);
+    thread->place.depth = same_calls ? was.place.depth : DEPTH_UNKNOWN;
+    thread->place.frame = same_calls ? was.place.frame : DEPTH_UNKNOWN;
+    if (same_calls && was.rsp == thread->regs[RSP])
+        return;
+    lock_take(&jit.lock);
+    switches_follow_rsp(thread, same_calls ? was.rsp : frame, true);
+    lock_drop(&jit.lock);
+}
+
+long on_sigreturn(struct call *call)
+{
+    struct task *task = call->task;
+    struct thread *thread = &task->thread;
+    const guest_addr address = thread->regs[RSP] - sizeof(uint64_t);
+    struct frame frame;
+    if (!guest_read(&frame, address, offsetof(struct frame, info))) {
+        force_segv(task);
+        return 0;
+    }
+    if (!signals_set_mask(task, frame.mask))
+        return RESTART;
+    for (enum reg reg = RAX; reg <= R15; reg++)
+        thread->regs[reg] = frame.context.gregs[context_index[reg]];
+    thread->place.pc = frame.context.gregs[REG_RIP];
+    thread->flags = (thread->flags & ~(uint64_t)USER_FLAGS) | (frame.context.gregs[REG_EFL] & USER_FLAGS);
+    bool wide;
+    if (!state_restore((guest_addr)frame.context.fpregs, &wide))
+        force_segv(task);
+    thread->wide = wide;
+    follow_context(thread, &frame.context, address);
+    signals_set_stack(task, frame.stack);
+    return 0;
+}

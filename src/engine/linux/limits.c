@@ -1,0 +1,103 @@
+/* limits.c - a limit that the guest sets is raised by what the engine holds. */
+#include "engine/linux/limits.h"
+
+#include <sys/resource.h>
+
+#include "engine/linux/syscalls.h"
+
+#define MEGABYTES(count) ((uint64_t)(count) << 20)
+
+enum { FULL_SCALE = 32, LEAST_CACHE = 2 << 20 };
+
+static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+
+static struct believed {
+    struct rlimit limit;
+    bool set;
+} believed[COUNT_OF(resources)];
+
+static struct rlimit real_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    sys(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit;
+}
+
+size_t limits_stack_size(void)
+{
+    return ALIGN_UP(LESSER(real_limit(RLIMIT_STACK).rlim_cur, MEGABYTES(1024)), PAGE_BYTES);
+}
+
+struct jit_limits limits_for_translator(const struct engine_settings *settings)
+{
+    /* At full scale the engine reserves about 1.3 GB. It takes at most an eighth of a limit. */
+    const uint64_t room = LESSER(real_limit(RLIMIT_AS).rlim_cur, real_limit(RLIMIT_DATA).rlim_cur);
+    const uint64_t scale = GREATER(LESSER(room / MEGABYTES(320), FULL_SCALE), 1);
+    const uint64_t shadow = GREATER(2 * limits_stack_size(), MEGABYTES(16));
+    return (struct jit_limits){
+        .cache_size = settings->cache_size ? GREATER(ALIGN_UP(settings->cache_size, MEGABYTES(1)), LEAST_CACHE)
+                                           : MEGABYTES(8) * scale,
+        .functions = scale << 15,
+        .shared = {.shadow_size = LESSER(shadow, MEGABYTES(scale == FULL_SCALE ? 512 : 4 * scale)),
+                   .max_edges = scale << 16,
+                   .max_counters = scale << 17},
+    };
+}
+
+static long apply(int resource, struct rlimit wanted)
+{
+    const uint64_t extra = tasks_address_space() + MEGABYTES(64);
+    const uint64_t ceiling = GREATER(real_limit(resource).rlim_max, wanted.rlim_max);
+    const struct rlimit raised = {
+        ceiling - wanted.rlim_cur > extra ? wanted.rlim_cur + extra : ceiling,
+        ceiling - wanted.rlim_max > extra ? wanted.rlim_max + extra : ceiling};
+    return sys(SYS_prlimit64, 0, resource, &raised, NULL);
+}
+
+/* A child of vfork may have set a limit, in this memory, that does not bind its parent. */
+static bool is_raised(size_t index)
+{
+    return believed[index].set && real_limit(resources[index]).rlim_cur != RLIM_INFINITY;
+}
+
+long on_rlimit(struct call *call)
+{
+    const long *args = call->args;
+    const bool modern = call->number == SYS_prlimit64;
+    const int resource = (int)args[modern];
+    const guest_addr in = modern ? args[2] : call->number == SYS_setrlimit ? args[1] : 0;
+    const guest_addr out = modern ? args[3] : call->number == SYS_getrlimit ? args[1] : 0;
+    const size_t index = resource == resources[1];
+    if (resource != resources[index] || (modern && args[0] && args[0] != call->task->pid))
+        return pass_on_quickly(call);
+
+    const struct rlimit old = is_raised(index) ? believed[index].limit : real_limit(resource);
+    struct rlimit wanted;
+    if (in) {
+        if (!guest_read(&wanted, in, sizeof wanted))
+            return -EFAULT;
+        if (wanted.rlim_cur > wanted.rlim_max)
+            return -EINVAL;
+        if (wanted.rlim_max > old.rlim_max && sys(SYS_geteuid) != 0)
+            return -EPERM;
+        const long result = apply(resource, wanted);
+        if (result)
+            return result;
+        believed[index] = (struct believed){wanted, true};
+    }
+    return !out || guest_write(out, &old, sizeof old) ? 0 : -EFAULT;
+}
+
+void limits_before_exec(void)
+{
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        if (is_raised(i))
+            sys(SYS_prlimit64, 0, resources[i], &believed[i].limit, NULL);
+}
+
+void limits_after_exec(void)
+{
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        if (is_raised(i))
+            apply(resources[i], believed[i].limit);
+}

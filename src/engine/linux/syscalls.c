@@ -1,0 +1,180 @@
+/* syscalls.c - sends each system call to its handler. */
+#include "engine/linux/syscalls.h"
+
+#include <asm/prctl.h>
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "engine/jit/events.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/turns.h"
+#include "engine/linux/world.h"
+
+enum { FIRST_SHADOW_STACK_OPTION = 0x5001, LAST_SHADOW_STACK_OPTION = 0x5005 };
+enum { SYSCALL_32_EXIT = 1, SYSCALL_32_EXIT_GROUP = 252 };
+
+long pass_on(struct call *call)
+{
+    struct task *task = call->task;
+    world_rest(task);
+    turns_leave(task);
+    task->signals.poked = false;
+    const long result = kernel_call(&task->thread.attention, call->number, call->args);
+    turns_return(task);
+    world_rise(task);
+    const bool spurious = result == -EINTR && task->signals.poked &&
+                          !(task->thread.attention & ATTEND_SIGNAL);
+    return spurious ? RESTART : result;
+}
+
+static long on_arch_prctl(struct call *call)
+{
+    struct thread *thread = &call->task->thread;
+    const long option = call->args[0];
+    if (option == ARCH_GET_GS)
+        return guest_write(call->args[1], &thread->gs_base, sizeof thread->gs_base) ? 0 : -EFAULT;
+    if (option == ARCH_SET_GS) {
+        if ((uint64_t)call->args[1] >> 47)
+            return -EPERM;
+        thread->gs_base = call->args[1];
+        return 0;
+    }
+    /* The CPU's own shadow stack would not match the code that really runs. */
+    if (option >= FIRST_SHADOW_STACK_OPTION && option <= LAST_SHADOW_STACK_OPTION)
+        return -EINVAL;
+    return pass_on_quickly(call);
+}
+
+static long on_prctl(struct call *call)
+{
+    if (call->args[0] == PR_SET_SYSCALL_USER_DISPATCH) /* It goes by the caller's address. */
+        return -EINVAL;
+    const long result = pass_on_quickly(call);
+    if (call->args[0] == PR_SET_NAME)
+        task_describe(call->task);
+    return result;
+}
+
+/* The C library does without these. Restartable sequences name addresses that never run. */
+static long unsupported(struct call *call)
+{
+    (void)call;
+    return -ENOSYS;
+}
+
+static syscall_handler *const handlers[] = {
+    [SYS_mmap] = on_mmap,
+    [SYS_munmap] = on_munmap,
+    [SYS_mprotect] = on_mprotect,
+    [SYS_pkey_mprotect] = on_mprotect,
+    [SYS_mremap] = on_mremap,
+    [SYS_madvise] = on_madvise,
+    [SYS_shmat] = on_shmat,
+    [SYS_shmdt] = on_shmdt,
+    [SYS_brk] = on_brk,
+    [SYS_mlockall] = on_mlockall,
+    [SYS_close] = on_use_of_descriptor,
+    [SYS_close_range] = on_close_range,
+    [SYS_dup2] = on_dup_to,
+    [SYS_dup3] = on_dup_to,
+    [SYS_dup] = on_use_of_descriptor,
+    [SYS_fcntl] = on_use_of_descriptor,
+    [SYS_ioctl] = on_use_of_descriptor,
+    [SYS_fstat] = on_use_of_descriptor,
+    [SYS_open] = on_open,
+    [SYS_openat] = on_open,
+    [SYS_openat2] = on_open,
+    [SYS_readlink] = on_readlink,
+    [SYS_readlinkat] = on_readlink,
+    [SYS_stat] = on_stat,
+    [SYS_newfstatat] = on_stat,
+    [SYS_statx] = on_stat,
+    [SYS_clone] = on_clone,
+    [SYS_fork] = on_fork,
+    [SYS_vfork] = on_fork,
+    [SYS_exit] = on_exit_thread,
+    [SYS_exit_group] = on_exit_group,
+    [SYS_execve] = on_execve,
+    [SYS_execveat] = on_execve,
+    [SYS_getrlimit] = on_rlimit,
+    [SYS_setrlimit] = on_rlimit,
+    [SYS_prlimit64] = on_rlimit,
+    [SYS_rt_sigaction] = on_sigaction,
+    [SYS_rt_sigprocmask] = on_sigprocmask,
+    [SYS_sigaltstack] = on_sigaltstack,
+    [SYS_rt_sigpending] = on_sigpending,
+    [SYS_rt_sigreturn] = on_sigreturn,
+    [SYS_rt_sigsuspend] = on_masked_wait,
+    [SYS_ppoll] = on_masked_wait,
+    [SYS_pselect6] = on_masked_wait,
+    [SYS_epoll_pwait] = on_masked_wait,
+    [SYS_epoll_pwait2] = on_masked_wait,
+    [SYS_io_pgetevents] = on_masked_wait,
+    [SYS_io_uring_enter] = on_masked_wait,
+    [SYS_arch_prctl] = on_arch_prctl,
+    [SYS_prctl] = on_prctl,
+    [SYS_clone3] = unsupported,
+    [SYS_rseq] = unsupported,
+};
+
+static uint64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now = {0};
+    sys(SYS_clock_gettime, clock, &now);
+    return now.tv_sec * 1000000000ul + now.tv_nsec;
+}
+
+static long run_timed(syscall_handler *handler, struct call *call)
+{
+    const uint64_t wall = nanoseconds(CLOCK_MONOTONIC), cpu = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    const long result = handler(call);
+    const uint64_t cpu_after = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t times[] = {nanoseconds(CLOCK_MONOTONIC) - wall, cpu_after - LESSER(cpu, cpu_after)};
+    if (result != RESTART)
+        events_put(&call->task->thread, EVENT_SYSCALL, call->number, times, COUNT_OF(times));
+    return result;
+}
+
+bool syscall_run(struct task *task)
+{
+    uint64_t *regs = task->thread.regs;
+    struct call call = {
+        task,
+        (int)regs[RAX],
+        {(long)regs[RDI], (long)regs[RSI], (long)regs[RDX], (long)regs[R10], (long)regs[R8],
+         (long)regs[R9]},
+    };
+    syscall_handler *handler = jit.settings.repeatable ? repeatable_handler(call.number) : NULL;
+    if (!handler && (size_t)call.number < COUNT_OF(handlers))
+        handler = handlers[call.number];
+    if (!handler)
+        handler = pass_on;
+
+    const uint64_t rcx = regs[RCX], r11 = regs[R11];
+    regs[RCX] = task->thread.place.pc;
+    regs[R11] = task->thread.flags;
+    const long result = jit.settings.syscall_times ? run_timed(handler, &call) : handler(&call);
+    if (result == RESTART) {
+        regs[RCX] = rcx;
+        regs[R11] = r11;
+        return false;
+    }
+    if (call.number != SYS_rt_sigreturn)
+        regs[RAX] = result;
+    return true;
+}
+
+bool syscall_run_32(struct task *task)
+{
+    uint64_t *regs = task->thread.regs;
+    struct call exit = {.task = task, .args = {(int)regs[RBX]}};
+    if ((int)regs[RAX] == SYSCALL_32_EXIT)
+        on_exit_thread(&exit);
+    if ((int)regs[RAX] == SYSCALL_32_EXIT_GROUP)
+        on_exit_group(&exit);
+    world_rest(task);
+    const long result = kernel_call_32(regs);
+    world_rise(task);
+    regs[RAX] = result;
+    return true;
+}

@@ -1,0 +1,92 @@
+/* task.h - a guest thread as the kernel sees it, and the blocks of memory that serve threads. */
+#pragma once
+
+#include <signal.h>
+
+#include "engine/jit/jit.h"
+
+enum { SIGNAL_COUNT = 64 };
+
+/* The kernel's layout. */
+struct signal_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+/* A signal that the engine has taken from the kernel. Empty if `info.si_signo` is 0. */
+struct held_signal {
+    siginfo_t info;
+    uint64_t error, trap, fault_address;
+};
+
+/* SIGSEGV and SIGBUS are never really blocked, so those that are sent wait in places of their own. */
+enum held_place { HELD_FAULT, HELD_ANY, HELD_SEGV, HELD_BUS, HELD_PLACES };
+
+struct task_signals {
+    struct signal_action *actions; /* Indexed by signal. */
+    uint64_t mask;
+    uint64_t wait_mask; /* In force, in place of `mask`, while `waiting`. */
+    bool waiting;
+    bool poked; /* The engine's own signal ended a system call. */
+    stack_t stack;
+    struct held_signal held[HELD_PLACES];
+};
+
+enum own_file { FILE_SOCKET, FILE_MEMORY, OWN_FILES };
+
+enum task_life { TASK_GONE, TASK_LIVE, TASK_ENDING };
+
+struct task {
+    struct thread thread;
+    uint32_t slice;
+    int pid, tid;
+    _Atomic uint32_t life;
+    _Atomic uint32_t at_rest;    /* Settled, and leaves its state alone until told otherwise. */
+    _Atomic uint32_t turn_state; /* See turns.c. */
+    uint64_t birth;              /* Tasks made before it. */
+    bool borrowed;               /* A process of its own in this memory, as after vfork. */
+    int *files;                  /* The engine's descriptors in this task's table. */
+    struct task_signals signals;
+    struct parked_stack *parked;
+    uint32_t chunks_written;
+    void *exec_memory;
+    size_t exec_memory_size;
+    /* For a task that does not share these with its parent. */
+    int own_files[OWN_FILES];
+    struct signal_action own_actions[SIGNAL_COUNT + 1];
+};
+
+extern struct shared_header *shared_header;
+
+static inline struct task *task_of(struct thread *thread)
+{
+    return (struct task *)thread;
+}
+
+static inline struct task *current_task(void)
+{
+    struct task *task;
+    __asm__ volatile("mov %%gs:(%1), %0" : "=r"(task) : "r"(&jit.anchor->self));
+    return task;
+}
+
+/* Maps the cache and the first block, at `hint` if that is free, and starts the translator. */
+struct task *tasks_start(int memory, guest_addr hint);
+/* A live task that nothing runs yet, or NULL if there is no room. */
+struct task *task_new(struct task *parent);
+/* Makes the calling thread the one that runs `task`. Signals must be blocked. */
+void task_attach(struct task *task);
+/* Copies the calling thread's name and ids to where the recorder finds them. */
+void task_describe(struct task *task);
+/* Closes the task's calls and hands its counts to the recorder. */
+void task_finish(struct task *task);
+/* In the child of a fork: moves to other shared memory, and forgets the other tasks. */
+void tasks_after_fork(struct task *task, int memory);
+
+/* Iterates over the live tasks: `for (task = NULL; (task = task_after(task));)`. */
+struct task *task_after(const struct task *task);
+/* The task in whose events `address` lies on a guard page, if that is the calling one. */
+bool task_guards_stream(const struct task *task, uint64_t address);
+/* Whether a range overlaps the blocks. */
+bool tasks_own(guest_addr start, guest_addr end);
+/* The address space that the engine takes from the guest's limits. */
+size_t tasks_address_space(void);

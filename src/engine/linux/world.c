@@ -1,0 +1,166 @@
+/* world.c - a thread in a system call is at rest already; any other is sent a signal. */
+#include "engine/linux/world.h"
+
+#include "engine/jit/events.h"
+#include "engine/jit/stack.h"
+#include "engine/linux/channel.h"
+
+enum { POLL_NS = 200 * 1000 };
+
+static struct lock stopper;
+static bool parked;
+
+void world_rise(struct task *task)
+{
+    for (;;) {
+        task->at_rest = false;
+        const uint32_t attention = task->thread.attention;
+        if (!(attention & ATTEND_STOP))
+            return;
+        task->at_rest = true;
+        futex_wake_all(&task->at_rest);
+        futex_wait(&task->thread.attention, attention, 0);
+    }
+}
+
+static void poke(const struct task *task)
+{
+    siginfo_t info = {.si_signo = SIGBUS, .si_code = SI_QUEUE};
+    info.si_int = POKE_THREAD;
+    sys(SYS_rt_tgsigqueueinfo, task->pid, task->tid, SIGBUS, &info);
+}
+
+static bool has_died(const struct task *task)
+{
+    return task->borrowed && task->tid && sys(SYS_tgkill, task->pid, task->tid, 0) == -ESRCH;
+}
+
+void world_stop(struct task *task)
+{
+    world_rest(task);
+    lock_take(&stopper);
+    task->at_rest = false;
+    /* A thread that has yet to stop may start another, so the last pass must find nothing new. */
+    for (struct task *running = task; running;) {
+        running = NULL;
+        for (struct task *other = NULL; (other = task_after(other));) {
+            if (other == task)
+                continue;
+            const bool told = __atomic_fetch_or(&other->thread.attention, ATTEND_STOP, __ATOMIC_SEQ_CST) & ATTEND_STOP;
+            if (!told && !other->at_rest)
+                poke(other);
+            if (!told || (!other->at_rest && !has_died(other)))
+                running = other;
+        }
+        if (running)
+            futex_wait(&running->at_rest, false, POLL_NS);
+    }
+}
+
+static void release(struct task *task)
+{
+    task->thread.attention &= ~ATTEND_STOP;
+    futex_wake_all(&task->thread.attention);
+}
+
+void world_resume(void)
+{
+    for (struct task *task = NULL; (task = task_after(task));)
+        release(task);
+    lock_drop(&stopper);
+}
+
+void world_after_fork(void)
+{
+    stopper = (struct lock){0};
+}
+
+static void park_all(void)
+{
+    for (struct task *task = NULL; !parked && (task = task_after(task));) {
+        task->thread.silent = true;
+        task->parked = stack_park(&task->thread, task->thread.regs[RSP]);
+        task->thread.silent = false;
+    }
+    parked = true;
+}
+
+static void unpark_all(bool silently)
+{
+    for (struct task *task = NULL; parked && (task = task_after(task));) {
+        task->thread.silent = silently;
+        stack_unpark(&task->thread, task->parked, 0);
+        task->thread.silent = false;
+        parked_stack_free(task->parked);
+    }
+    parked = false;
+}
+
+static void hand_over_events(void)
+{
+    for (struct task *task = NULL; (task = task_after(task));)
+        os_next_chunk(&task->thread);
+}
+
+static void reset(void)
+{
+    park_all();
+    hand_over_events();
+    channel_ask((struct message){.kind = MESSAGE_RESET}, NULL, &(char){0}, 1);
+    jit_reset();
+}
+
+void world_reset(struct task *task, uint32_t generation)
+{
+    world_stop(task);
+    lock_take(&jit.lock);
+    if (generation == jit.generation) {
+        reset();
+        unpark_all(true);
+    }
+    for (struct task *other = NULL; (other = task_after(other));)
+        other->thread.attention &= ~ATTEND_RESET;
+    lock_drop(&jit.lock);
+    world_resume();
+}
+
+uint64_t world_consult_recorder(struct task *task, const void *request, size_t size)
+{
+    world_stop(task);
+    lock_take(&jit.lock);
+    hand_over_events();
+    const bool was_streaming = jit.settings.stream != STREAM_OFF;
+    const struct message stopped = {MESSAGE_STOPPED, size, task->slice, 0};
+    struct engine_order order;
+    do {
+        channel_ask(stopped, request, &order, sizeof order);
+        if (order.kind == ORDER_PARK)
+            park_all();
+        if (order.kind == ORDER_STREAM) {
+            reset();
+            jit.settings.stream = order.value;
+        }
+    } while (order.kind != ORDER_GO_ON);
+    unpark_all(was_streaming);
+    lock_drop(&jit.lock);
+    world_resume();
+    return order.value;
+}
+
+void world_end(struct task *task)
+{
+    task_describe(task);
+    if (task->borrowed) {
+        task_finish(task);
+        return;
+    }
+    world_stop(task);
+    const struct message message = {.kind = MESSAGE_EXIT};
+    if (jit.settings.wait_at_exit)
+        channel_ask(message, NULL, &(char){0}, 1);
+    else
+        channel_tell(message, NULL);
+    for (struct task *other = NULL; (other = task_after(other));)
+        if (other->borrowed) /* It will outlive this process. */
+            release(other);
+}

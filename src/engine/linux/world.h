@@ -1,0 +1,25 @@
+/* world.h - stops every other thread, for work that needs the whole process to stand still.
+ * The caller is settled and does not hold the translator's lock. */
+#pragma once
+
+#include "engine/linux/task.h"
+
+/* Brackets a wait during which another thread may stop the world and work on this one. */
+static inline void world_rest(struct task *task)
+{
+    task->at_rest = true;
+}
+
+void world_rise(struct task *task);
+
+void world_stop(struct task *task);
+void world_resume(void);
+void world_after_fork(void);
+
+/* Empties the code cache, unless that has been done since `generation`. */
+void world_reset(struct task *task, uint32_t generation);
+/* Lets the recorder look at the stopped process. `request` is as for MESSAGE_STOPPED.
+ * Returns the request's result. */
+uint64_t world_consult_recorder(struct task *task, const void *request, size_t size);
+/* Brings every count up to date as the process ends. The world stays stopped. */
+void world_end(struct task *task);

@@ -1,0 +1,79 @@
+/* image.h - one program image as the recorder knows it: the engine's log, in tables, and the memory
+ * that the two share. Row 0 of each table means none. See wire/log.h for what the rows mean. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/vec.h"
+#include "wire/log.h"
+#include "wire/shared.h"
+#include "wire/stream.h"
+
+struct image_node {
+    struct log_node is;
+    uint32_t lengths; /* Where its instructions start in `lengths`, and in `code` if that is kept. */
+    uint32_t before;  /* Instructions on the path from the root. */
+    uint32_t block;   /* The ledger's name for it, or 0. */
+};
+
+struct image_module {
+    uint64_t bias;
+    uint32_t object; /* Module 0 gets one when code that is in no file has run. */
+};
+
+struct image_thread {
+    uint64_t harvested; /* Instructions that its counters no longer hold. */
+    uint32_t chunks_read;
+    uint32_t entered;   /* The ledger's name for it, or 0. */
+    uint8_t *memory;    /* Its slice from the shared_thread on, once that is needed. */
+    void *observed;     /* The observer's own. */
+};
+
+struct image {
+    int socket, memory;
+    pid_t pid;       /* 0 until its engine has spoken. */
+    char *command;   /* Quoted as for a shell. */
+    VEC(char) arguments; /* Each ends in a NUL. */
+    struct shared_header *header;
+    uint32_t log_read;
+    bool damaged; /* The program wrote over the log. */
+    uint32_t inherited_region; /* The ledger's. */
+    struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
+    uint32_t exec_slice;
+    void *observed; /* The observer's own. */
+
+    VEC(struct image_node) nodes;
+    VEC(uint8_t) lengths;
+    VEC(struct log_instruction) code;
+    VEC(struct log_counter) counters;
+    VEC(struct log_landing) landings; /* In no order. */
+    VEC(struct log_edge) edges;
+    VEC(struct log_context) contexts;
+    VEC(struct log_region) regions;
+    VEC(struct image_module) modules;
+    VEC(struct image_thread) threads; /* By slice. */
+};
+
+/* Takes over `socket`. */
+struct image *image_new(int socket) NEVER_NULL;
+bool image_share_memory(struct image *image, struct error *err);
+/* Gives a forked child all that its parent has logged. */
+void image_inherit(struct image *child, const struct image *parent);
+void image_free(struct image *image);
+
+void image_read_log(struct image *image);
+/* For MESSAGE_LOG_FULL, and for MESSAGE_RESET. */
+void image_rewind_log(struct image *image);
+void image_forget_code(struct image *image);
+
+struct image_thread *image_thread(struct image *image, uint32_t slice) NEVER_NULL;
+/* Zeroes for a slice that was never used. */
+struct shared_thread image_thread_state(const struct image *image, uint32_t slice);
+/* Maps what the thread's events need. Returns NULL if it cannot. */
+struct shared_thread *image_thread_memory(struct image *image, uint32_t slice);
+/* Empties a finished thread's slice, and lets the engine use it again. */
+void image_release_slice(struct image *image, uint32_t slice);
+
+typedef VEC(struct log_landing) open_calls;
+/* Lists the calls on a thread's shadow stack, newest first. Inlined ones are not among them. */
+void image_open_calls(const struct image *image, uint32_t slice, open_calls *calls);

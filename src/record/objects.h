@@ -1,0 +1,48 @@
+/* objects.h - the files that a process tree runs code from. Each is read once. */
+#pragma once
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "base/intern.h"
+#include "symbols/binary.h"
+#include "wire/message.h"
+
+typedef VEC(struct module_function) module_functions;
+
+struct object {
+    struct object_identity {
+        uint64_t device, inode, size, modified;
+    } identity;
+    struct binary *binary; /* NULL for code that is in no ELF file. */
+    module_functions functions;
+};
+
+/* Zero it to start. Row 0 is no object. */
+struct objects {
+    VEC(struct object) all;
+    struct row_index index;
+    uint32_t vdso;
+    /* Debug information is read on a second thread while the program runs. */
+    VEC(struct binary *) unprepared;
+    size_t taken;
+    pthread_mutex_t lock;
+    pthread_cond_t wakeup;
+    pthread_t worker;
+    bool has_worker, finishing;
+};
+
+/* These return 0 for what is not ELF, and set `*is_new` for an object not seen before. The first
+ * takes over `file`. */
+uint32_t objects_add_file(struct objects *objects, int file, bool *is_new);
+uint32_t objects_add_vdso(struct objects *objects, const void *image, size_t size, bool *is_new);
+/* Starts to read a new object's debug information. Its functions must have been listed. */
+void objects_prepare(struct objects *objects, uint32_t object);
+
+/* An object for one process's generated code, and its names from any perf map newer than `since`. */
+uint32_t objects_add_generated(struct objects *objects);
+void objects_name_generated(struct objects *objects, uint32_t object, pid_t pid, time_t since);
+
+/* Call this before asking any binary about source lines. Objects may be added afterwards. */
+void objects_wait(struct objects *objects);
+void objects_free(struct objects *objects);
