@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/output.h"
 #include "base/vec.h"
 
 typedef VEC(char) characters;
@@ -68,4 +70,12 @@ bool path_pattern_is_per_process(const char *pattern)
         if (sign[1] == 'p')
             return true;
     return false;
+}
+
+bool path_pattern_probe(const char *pattern, struct error *err)
+{
+    char *path = path_pattern_expand(pattern, getpid(), err);
+    const bool writable = path && output_probe(path, err);
+    free(path);
+    return writable;
 }

@@ -9,3 +9,6 @@ char *path_pattern_expand(const char *pattern, uint32_t pid, struct error *err);
 
 /* Whether the pattern has a %p, and so names a file for each process. */
 bool path_pattern_is_per_process(const char *pattern);
+
+/* Tells whether a file that the pattern names can be written, and leaves nothing behind. */
+bool path_pattern_probe(const char *pattern, struct error *err);

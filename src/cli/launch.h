@@ -32,6 +32,3 @@ int launch_wait(pid_t pid);
 
 /* Returns the exit code in `wait_status`, or dies of the signal in it without dumping core. */
 int launch_pass_on(int wait_status);
-
-/* Joins words, quoted as a shell needs them, for a profile's facts. The caller frees the result. */
-char *launch_command_line(char *const *argv);

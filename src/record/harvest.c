@@ -7,9 +7,13 @@
 
 #include "base/macros.h"
 
+struct sums {
+    int64_t first, second;
+};
+
 /* Pairs of sums for numbered things, most of which stay zero. */
 struct sparse {
-    VEC(struct sums { int64_t first, second; }) rows;
+    VEC(struct sums) rows;
     VEC(uint64_t) touched;
     size_t cursor;
 };

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/command_line.h"
-#include "base/output.h"
 #include "base/path_pattern.h"
 #include "cli/progress.h"
 #include "cli/recording.h"

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/command_line.h"
 #include "base/macros.h"
-#include "base/output.h"
 #include "base/path_pattern.h"
 #include "cli/command.h"
 #include "cli/launch.h"
@@ -86,14 +86,6 @@ static bool read_options(const struct arguments *arguments, struct job *job, str
     return true;
 }
 
-static bool check_output(const char *pattern, struct error *err)
-{
-    char *path = path_pattern_expand(pattern, getpid(), err);
-    const bool writable = path && output_probe(path, err);
-    free(path);
-    return writable;
-}
-
 static void summarise(const struct profile *profile, const char *path)
 {
     uint64_t samples = 0;
@@ -171,7 +163,7 @@ static int sample_while_running(struct job *job, char **words, int *wait_status,
     int failure = launch_find_program(words[0], &job->program, err);
     if (failure || (failure = launch_hold(&child, job->program, words, err)))
         return failure;
-    job->command = launch_command_line(words);
+    job->command = command_line_join(words);
     job->sampler.command = job->attached ? NULL : job->command;
     if (!sampler_start(&job->sampler, job->attached ? job->attached : child.pid, err)) {
         launch_cancel(&child);
@@ -191,7 +183,7 @@ static int run(const struct arguments *arguments)
     struct job job = {0};
     struct error err;
     int failure = EXIT_OWN_FAILURE, wait_status = 0;
-    if (read_options(arguments, &job, &err) && check_output(job.output, &err))
+    if (read_options(arguments, &job, &err) && path_pattern_probe(job.output, &err))
         failure = arguments->operand_count
                       ? sample_while_running(&job, arguments->operands, &wait_status, &err)
                       : sample_until_interrupted(&job, &err);
