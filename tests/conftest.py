@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from perf_recordings import build
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -39,6 +40,14 @@ def translator():
     """Skips the test on a host for which no translator is built."""
     if not (Quern.path.parent.parent / "libexec/quern/engine").exists():
         pytest.skip("this build has no translator")
+
+
+@pytest.fixture
+def guest(translator, tmp_path):
+    """Builds a program of cli/recorded."""
+    flags = {"family.S": ["-nostdlib", "-static"], "i386.S": ["-m32", "-nostdlib", "-static"],
+             "workers.c": ["-g", "-pthread"]}
+    return lambda name: build(tmp_path, ROOT / "tests/cli/recorded" / name, *flags[name])
 
 
 @pytest.fixture(scope="session")
