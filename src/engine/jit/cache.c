@@ -177,10 +177,12 @@ uint32_t cache_add_node(struct node node, struct log_node record)
         for (unsigned i = 0; i < node.instructions; i++)
             lengths[i] = cache.instructions.rows[node.first_instruction + i].length;
         *map_put(&cache.blocks, node.place.pc, block_key(node.place)) = id;
+        table_add(&cache.areas[node.hot ? AREA_HOT : AREA_COLD].blocks, {id});
+    }
+    if (node.instructions || node.enters_module) {
         uint32_t *page = map_put(&cache.pages, node.place.pc / PAGE_BYTES, 0);
         node.next_in_page = *page;
         *page = id;
-        table_add(&cache.areas[node.hot ? AREA_HOT : AREA_COLD].blocks, {id});
     }
     *node_at(id) = node;
 

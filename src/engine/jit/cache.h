@@ -36,6 +36,7 @@ struct node {
     uint8_t instructions;
     uint8_t height; /* Nodes on that path. */
     uint8_t event_values;
+    bool enters_module : 1; /* A call whose edge is wrong once its target is unmapped. */
     bool has_event : 1;
     bool ends_rewritten : 1; /* Its event is committed before its last instruction. */
     bool hot : 1, dead : 1, jumped : 1, ends_in_call : 1;

@@ -257,10 +257,13 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         link_emit(cursor->out, IF_NOT_EQUAL, other_level);
         emit_mark(cursor, edge, true);
     }
+    const uint32_t node_module = mappings_span(node_at(cursor->path)->place.pc).module;
     const struct node call = {
         .place = {target, site.caller, false, 0, 0},
         .parent = cursor->path,
         .edge = edge_id,
+        .size = 1,
+        .enters_module = callee.module && callee.module != node_module,
         .hot = cursor->hot,
         .jumped = cursor->jumped,
     };

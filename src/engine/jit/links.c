@@ -119,8 +119,12 @@ void links_kill_range(guest_addr start, guest_addr end)
             continue;
         for (uint32_t *id = map_put(&cache.pages, page, 0); *id;) {
             struct node *block = node_at(*id);
-            if (!block->dead && block->place.pc < end && block->place.pc + block->size > start)
-                links_kill(*id);
+            if (!block->dead && block->place.pc < end && block->place.pc + block->size > start) {
+                const uint32_t victim = block->instructions ? *id : block->parent;
+                if (!node_at(victim)->dead)
+                    links_kill(victim);
+                block->dead = true;
+            }
             if (block->dead)
                 *id = block->next_in_page;
             else
