@@ -17,7 +17,8 @@ static void *show(void *activity)
     struct timespec next;
     clock_gettime(CLOCK_MONOTONIC, &next);
     int seconds = 0;
-    for (next.tv_sec++; TEMP_FAILURE_RETRY(sem_clockwait(&done, CLOCK_MONOTONIC, &next)) != 0; next.tv_sec++)
+    for (next.tv_sec++; TEMP_FAILURE_RETRY(sem_clockwait(&done, CLOCK_MONOTONIC, &next)) != 0;
+         next.tv_sec++)
         fprintf(stderr, "\rquern: %s (%d s)", (const char *)activity, ++seconds);
     if (seconds)
         fputs("\r\033[K", stderr);

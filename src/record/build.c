@@ -38,7 +38,8 @@ static struct resolver *resolver_of(struct builder *builder, uint32_t object)
     struct resolver **resolver = &builder->scratch->resolvers.items[object];
     struct binary *binary = builder->ledger->objects->all.items[object].binary;
     if (!*resolver)
-        *resolver = resolver_new(builder->profile, binary, binary ? binary_path(binary) : "[generated]");
+        *resolver =
+            resolver_new(builder->profile, binary, binary ? binary_path(binary) : "[generated]");
     return *resolver;
 }
 
@@ -51,12 +52,14 @@ static const uint32_t *place(struct builder *builder, uint32_t id)
         const uint8_t *lengths = builder->ledger->lengths.items + block->lengths;
         struct resolver *resolver = resolver_of(builder, block->key.object);
         const uint32_t context =
-            block->key.inner ? profile_context(builder->profile, (struct profile_context){"", 1}) : 0;
+            block->key.inner ? profile_context(builder->profile, (struct profile_context){"", 1})
+                             : 0;
         scratch->placed.items[id] = scratch->locations.count + 1;
         vec_push(&scratch->blocks, id);
         uint64_t address = block->key.address;
         for (unsigned i = 0; i < block->key.instructions; address += lengths[i++]) {
-            struct profile_location location = resolver_locate(resolver, address, block->key.entered_at);
+            struct profile_location location =
+                resolver_locate(resolver, address, block->key.entered_at);
             location.context = context;
             vec_push(&scratch->locations, profile_location(builder->profile, location));
         }
@@ -71,7 +74,8 @@ uint32_t builder_location(struct builder *builder, uint32_t block)
 
 static uint32_t last_location(struct builder *builder, uint32_t block)
 {
-    return block ? place(builder, block)[builder->ledger->blocks.items[block].key.instructions - 1] : 0;
+    return block ? place(builder, block)[builder->ledger->blocks.items[block].key.instructions - 1]
+                 : 0;
 }
 
 struct ordered_block {
@@ -86,7 +90,8 @@ static int by_address(const void *left, const void *right)
 }
 
 #define EACH_ROW(at, scratch, part)                                                                \
-    for (const uint32_t *(at) = (scratch)->rows_by_part.items + (scratch)->part_starts.items[part]; \
+    for (const uint32_t *(at) =                                                                    \
+             (scratch)->rows_by_part.items + (scratch)->part_starts.items[part];                   \
          (at) < (scratch)->rows_by_part.items + (scratch)->part_starts.items[(part) + 1]; (at)++)
 
 static void place_in_order(struct builder *builder, const id_list *parts)
@@ -95,10 +100,12 @@ static void place_in_order(struct builder *builder, const id_list *parts)
     uint32_t *placed = builder->scratch->placed.items;
     VEC(struct ordered_block) order = {0};
     vec_for_each (part, parts) {
-        EACH_ROW (at, builder->scratch, *part) {
+        EACH_ROW(at, builder->scratch, *part)
+        {
             const uint32_t id = ledger->rows.items[*at].block;
             if (id && !placed[id])
-                vec_push(&order, {ledger->blocks.items[id].key.address, ledger->blocks.items[id].key.object, id});
+                vec_push(&order, {ledger->blocks.items[id].key.address,
+                                  ledger->blocks.items[id].key.object, id});
             placed[id] = 1;
         }
     }
@@ -116,15 +123,18 @@ static uint32_t region_in_profile(struct builder *builder, uint32_t id)
     if (!id)
         return 0;
     const struct profile_region region = builder->ledger->regions.items[id];
-    return profile_region(builder->profile,
-                          (struct profile_region){region.name, region_in_profile(builder, region.parent)});
+    return profile_region(
+        builder->profile,
+        (struct profile_region){region.name, region_in_profile(builder, region.parent)});
 }
 
 uint32_t builder_part(struct builder *builder, struct profile_part part)
 {
     const struct ledger_thread *thread = &builder->ledger->threads.items[part.thread];
-    const uint32_t process = profile_process(builder->profile, builder->ledger->processes.items[thread->process]);
-    part.thread = profile_thread(builder->profile, (struct profile_thread){thread->name, process, thread->tid});
+    const uint32_t process =
+        profile_process(builder->profile, builder->ledger->processes.items[thread->process]);
+    part.thread = profile_thread(builder->profile,
+                                 (struct profile_thread){thread->name, process, thread->tid});
     part.region = region_in_profile(builder, part.region);
     return profile_part(builder->profile, part);
 }
@@ -143,7 +153,8 @@ static void sum_costs(struct builder *builder, uint32_t part)
     const struct ledger *ledger = builder->ledger;
     struct builder_scratch *scratch = builder->scratch;
     const size_t width = ledger->events.count;
-    EACH_ROW (at, scratch, part) {
+    EACH_ROW(at, scratch, part)
+    {
         const struct ledger_row *row = &ledger->rows.items[*at];
         if (row->kind != ROW_COST || !row->block)
             continue;
@@ -153,20 +164,24 @@ static void sum_costs(struct builder *builder, uint32_t part)
                 vec_push(&scratch->touched, locations[i]);
             scratch->is_touched.items[locations[i]] = true;
             for (size_t event = 0; event < width; event++)
-                scratch->sums.items[locations[i] * width + event] += ledger->values.items[*at * width + event];
+                scratch->sums.items[locations[i] * width + event] +=
+                    ledger->values.items[*at * width + event];
         }
     }
 }
 
 /* Blocks overlap, so one jump may be in several rows. */
-static void add_jump(struct builder *builder, struct row_index *index, size_t first, struct profile_jump jump)
+static void add_jump(struct builder *builder, struct row_index *index, size_t first,
+                     struct profile_jump jump)
 {
     struct profile *profile = builder->profile;
-    const uint32_t row = row_index_find(index, profile->jumps.items + first, profile->jumps.count - first,
-                                        sizeof jump, &jump, offsetof(struct profile_jump, conditional));
+    const uint32_t row =
+        row_index_find(index, profile->jumps.items + first, profile->jumps.count - first,
+                       sizeof jump, &jump, offsetof(struct profile_jump, conditional));
     if (row == INTERN_MISSING)
         vec_push(&profile->jumps, jump);
-    struct profile_jump *sum = &profile->jumps.items[row == INTERN_MISSING ? profile->jumps.count - 1 : first + row];
+    struct profile_jump *sum =
+        &profile->jumps.items[row == INTERN_MISSING ? profile->jumps.count - 1 : first + row];
     sum->taken += row == INTERN_MISSING ? 0 : jump.taken;
     sum->executed = GREATER(jump.executed, sum->taken);
 }
@@ -177,19 +192,25 @@ static void add_transfers(struct builder *builder, uint32_t part, uint32_t in_pr
     const size_t width = ledger->events.count, first_jump = builder->profile->jumps.count;
     struct row_index jumps = {0};
     vec_reserve(&builder->profile->jumps, 1);
-    EACH_ROW (at, builder->scratch, part) {
+    EACH_ROW(at, builder->scratch, part)
+    {
         const struct ledger_row *row = &ledger->rows.items[*at];
         if (row->kind == ROW_COST)
             continue;
-        const uint32_t site = last_location(builder, row->block), target = builder_location(builder, row->target);
+        const uint32_t site = last_location(builder, row->block),
+                       target = builder_location(builder, row->target);
         const uint64_t count = GREATER(row->count, 0);
         uint64_t values[PROFILE_MAX_EVENTS];
-        if (row->kind == ROW_CALL && (clamp(ledger->values.items + *at * width, width, values) || count))
-            profile_add_call(builder->profile, (struct profile_call){in_profile, site, target, count}, values);
-        const int64_t executed = row->kind == ROW_BRANCH ? builder->scratch->sums.items[site * width] : 0;
+        if (row->kind == ROW_CALL &&
+            (clamp(ledger->values.items + *at * width, width, values) || count))
+            profile_add_call(builder->profile,
+                             (struct profile_call){in_profile, site, target, count}, values);
+        const int64_t executed =
+            row->kind == ROW_BRANCH ? builder->scratch->sums.items[site * width] : 0;
         if (row->kind != ROW_CALL && count)
             add_jump(builder, &jumps, first_jump,
-                     (struct profile_jump){in_profile, site, target, row->kind == ROW_BRANCH, count, GREATER(executed, 0)});
+                     (struct profile_jump){in_profile, site, target, row->kind == ROW_BRANCH, count,
+                                           GREATER(executed, 0)});
     }
     row_index_free(&jumps);
 }
@@ -219,7 +240,8 @@ static void add_part(struct builder *builder, uint32_t part)
         int64_t *sums = scratch->sums.items + *location * width;
         uint64_t values[PROFILE_MAX_EVENTS];
         if (clamp(sums, width, values))
-            profile_add_cost(builder->profile, (struct profile_cost){in_profile, *location}, values);
+            profile_add_cost(builder->profile, (struct profile_cost){in_profile, *location},
+                             values);
         memset(sums, 0, width * sizeof *sums);
         scratch->is_touched.items[*location] = false;
     }

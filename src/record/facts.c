@@ -5,7 +5,8 @@
 
 #include "base/macros.h"
 
-static const char *const cpu_names[] = {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "valgrind"};
+static const char *const cpu_names[] = {"native",    "x86-64",    "x86-64-v2",
+                                        "x86-64-v3", "x86-64-v4", "valgrind"};
 
 enum cpu_model cpu_model_named(const char *name)
 {
@@ -40,7 +41,8 @@ static void describe_inputs(uint32_t inputs, struct profile *profile)
         profile_set_fact(profile, "outside inputs", text);
 }
 
-void facts_describe_run(const struct recorder *recorder, const char *command, struct profile *profile)
+void facts_describe_run(const struct recorder *recorder, const char *command,
+                        struct profile *profile)
 {
     const struct engine_settings *settings = &recorder->settings;
     profile_set_fact(profile, "command", command);

@@ -8,4 +8,5 @@
 /* `name` is one of CPU_NAMES. */
 enum cpu_model cpu_model_named(const char *name);
 
-void facts_describe_run(const struct recorder *recorder, const char *command, struct profile *profile);
+void facts_describe_run(const struct recorder *recorder, const char *command,
+                        struct profile *profile);

@@ -64,7 +64,8 @@ struct reading {
     const struct image *image;
 };
 
-/* Calls `visit` for each number that is not zero among the `count` at `start` in the shared memory. */
+/* Calls `visit` for each number that is not zero among the `count` at `start` in the shared memory.
+ */
 static void read_numbers(struct reading *reading, off_t start, size_t count,
                          void (*visit)(struct reading *reading, uint32_t id, int64_t number))
 {
@@ -106,7 +107,8 @@ static void add_counter(struct reading *reading, struct log_counter counter, int
     const struct image_node *from = &image->nodes.items[counter.from];
     const uint32_t to = counter.to < image->nodes.count ? counter.to : 0;
     const uint32_t completed = LESSER(counter.completed, from->is.instructions);
-    reading->harvest->total += count * ((int64_t)from->before + completed - image->nodes.items[to].before);
+    reading->harvest->total +=
+        count * ((int64_t)from->before + completed - image->nodes.items[to].before);
     sparse_at(flows, to)->second += count;
     if (completed == from->is.instructions) {
         sparse_at(flows, counter.from)->first += count;

@@ -1,4 +1,5 @@
-/* image.c - the log lies in memory that the program could write over, so every number is checked. */
+/* image.c - the log lies in memory that the program could write over, so every number is checked.
+ */
 #include "record/image.h"
 
 #include <fcntl.h>
@@ -27,11 +28,13 @@ bool image_share_memory(struct image *image, struct error *err)
 {
     struct rlimit size;
     if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < SHARED_FILE_SIZE)
-        return error_set(err, "the limit on file sizes (ulimit -f) leaves no room for the counters");
+        return error_set(err,
+                         "the limit on file sizes (ulimit -f) leaves no room for the counters");
     image->memory = memfd_create("quern", MFD_CLOEXEC);
     void *header = image->memory < 0 || ftruncate(image->memory, SHARED_FILE_SIZE) != 0
                        ? MAP_FAILED
-                       : mmap(NULL, SHARED_SLICES_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED, image->memory, 0);
+                       : mmap(NULL, SHARED_SLICES_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED,
+                              image->memory, 0);
     if (header == MAP_FAILED)
         return error_errno(err, "cannot make memory for the counters");
     image->header = header;
@@ -134,7 +137,8 @@ static bool is_sound(const struct image *image, enum log_kind kind, const void *
         return edge->caller < image->contexts.count && edge->site_module < modules &&
                edge->target_module < modules && edge->region < regions;
     case LOG_CONTEXT:
-        return context->edge < image->edges.count && context->region < regions && context->module < modules;
+        return context->edge < image->edges.count && context->region < regions &&
+               context->module < modules;
     default:
         return region->module < modules && region->parent < regions;
     }
@@ -236,7 +240,8 @@ void image_release_slice(struct image *image, uint32_t slice)
     struct image_thread *thread = image_thread(image, slice);
     *thread = (struct image_thread){.memory = thread->memory};
     fallocate(image->memory, punch, (off_t)slice_offset(layout, slice), (off_t)layout->shadow_size);
-    fallocate(image->memory, punch, state + SHARED_PAGE, (off_t)thread_memory_size(image) - SHARED_PAGE);
+    fallocate(image->memory, punch, state + SHARED_PAGE,
+              (off_t)thread_memory_size(image) - SHARED_PAGE);
     fallocate(image->memory, punch, state, SHARED_PAGE); /* Last, since this sets it free. */
 }
 

@@ -11,9 +11,10 @@
 
 struct image_node {
     struct log_node is;
-    uint32_t lengths; /* Where its instructions start in `lengths`, and in `code` if that is kept. */
-    uint32_t before;  /* Instructions on the path from the root. */
-    uint32_t block;   /* The ledger's name for it, or 0. */
+    uint32_t
+        lengths;     /* Where its instructions start in `lengths`, and in `code` if that is kept. */
+    uint32_t before; /* Instructions on the path from the root. */
+    uint32_t block;  /* The ledger's name for it, or 0. */
 };
 
 struct image_module {
@@ -24,20 +25,20 @@ struct image_module {
 struct image_thread {
     uint64_t harvested; /* Instructions that its counters no longer hold. */
     uint32_t chunks_read;
-    uint32_t entered;   /* The ledger's name for it, or 0. */
-    uint8_t *memory;    /* Its slice from the shared_thread on, once that is needed. */
-    void *observed;     /* The observer's own. */
+    uint32_t entered; /* The ledger's name for it, or 0. */
+    uint8_t *memory;  /* Its slice from the shared_thread on, once that is needed. */
+    void *observed;   /* The observer's own. */
 };
 
 struct image {
     int socket, memory;
-    pid_t pid;       /* 0 until its engine has spoken. */
-    char *command;   /* Quoted as for a shell. */
+    pid_t pid;           /* 0 until its engine has spoken. */
+    char *command;       /* Quoted as for a shell. */
     VEC(char) arguments; /* Each ends in a NUL. */
     struct shared_header *header;
     uint32_t log_read;
-    bool damaged; /* The program wrote over the log. */
-    uint32_t inherited_region; /* The ledger's. */
+    bool damaged;                          /* The program wrote over the log. */
+    uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
     uint32_t exec_slice;
     void *observed; /* The observer's own. */

@@ -38,8 +38,9 @@ void ledger_zero(struct ledger *ledger)
 
 void ledger_free(struct ledger *ledger)
 {
-    struct row_index *indexes[] = {&ledger->block_index,  &ledger->process_index, &ledger->thread_index,
-                                   &ledger->region_index, &ledger->symbol_index, &ledger->part_index,    &ledger->row_index};
+    struct row_index *indexes[] = {
+        &ledger->block_index,  &ledger->process_index, &ledger->thread_index, &ledger->region_index,
+        &ledger->symbol_index, &ledger->part_index,    &ledger->row_index};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         row_index_free(indexes[i]);
     vec_free(&ledger->events);
@@ -64,13 +65,17 @@ static uint32_t add_thread(struct ledger *ledger, const struct image *image,
                            const struct shared_thread *state)
 {
     const bool pool = ledger->rows.count > LEDGER_ROW_BUDGET;
-    const struct profile_process own = {keep(ledger, image->command), state->pid, state->parent_pid};
-    const bool own_process = !pool || ledger->keeps_processes_apart ||
-                             vec_find(&ledger->processes, &ledger->process_index, &own) != INTERN_MISSING;
+    const struct profile_process own = {keep(ledger, image->command), state->pid,
+                                        state->parent_pid};
+    const bool own_process =
+        !pool || ledger->keeps_processes_apart ||
+        vec_find(&ledger->processes, &ledger->process_index, &own) != INTERN_MISSING;
     const struct profile_process process =
-        own_process ? own : (struct profile_process){.command = keep(ledger, image->arguments.items)};
-    struct ledger_thread thread = {INTERN(&ledger->processes, &ledger->process_index, &process, process),
-                                   pool ? 0 : state->tid, "other threads"};
+        own_process ? own
+                    : (struct profile_process){.command = keep(ledger, image->arguments.items)};
+    struct ledger_thread thread = {
+        INTERN(&ledger->processes, &ledger->process_index, &process, process),
+        pool ? 0 : state->tid, "other threads"};
     ledger->pooled |= pool;
     return INTERN(&ledger->threads, &ledger->thread_index, (uint64_t *)&thread, thread);
 }
@@ -110,7 +115,8 @@ uint32_t ledger_region(struct ledger *ledger, struct image *image, uint32_t regi
     const struct log_region *is = &image->regions.items[region];
     const struct image_module *module = &image->modules.items[is->module];
     struct binary *binary = is->module ? ledger->objects->all.items[module->object].binary : NULL;
-    const struct binary_function *function = binary ? binary_function_at(binary, is->function - module->bias) : NULL;
+    const struct binary_function *function =
+        binary ? binary_function_at(binary, is->function - module->bias) : NULL;
     return nest(ledger, ledger_region(ledger, image, is->parent),
                 function && function->symbol ? function->symbol : "");
 }
@@ -124,7 +130,8 @@ static uint32_t part_of(struct ledger_entry *entry, uint32_t region)
 {
     struct ledger *ledger = entry->ledger;
     if (!entry->last_part || region != entry->last_region) {
-        const struct profile_part part = {entry->thread, ledger_region(ledger, entry->image, region)};
+        const struct profile_part part = {entry->thread,
+                                          ledger_region(ledger, entry->image, region)};
         entry->last_part = INTERN(&ledger->parts, &ledger->part_index, &part, part);
         entry->last_region = region;
     }
@@ -137,7 +144,8 @@ static uint64_t entered_at(const struct ledger *ledger, const struct image *imag
 {
     const struct image_module *mapped = &image->modules.items[module];
     if (!module)
-        return !context->module && context->function ? context->function : ALIGN_DOWN(address, SHARED_PAGE);
+        return !context->module && context->function ? context->function
+                                                     : ALIGN_DOWN(address, SHARED_PAGE);
     struct binary *binary = ledger->objects->all.items[mapped->object].binary;
     return context->module != module || binary_function_at(binary, address - mapped->bias) ||
                    binary_function_at(binary, context->function - mapped->bias)
@@ -180,14 +188,16 @@ uint32_t ledger_point(struct ledger *ledger, struct image *image, uint32_t modul
                       uint32_t context, bool inner)
 {
     return block_for(ledger, image,
-                     (struct stretch){address, module, &image->contexts.items[context], inner, 1, (const uint8_t *)""});
+                     (struct stretch){address, module, &image->contexts.items[context], inner, 1,
+                                      (const uint8_t *)""});
 }
 
 uint32_t ledger_site(struct ledger *ledger, struct image *image, const struct log_edge *edge)
 {
     if (!edge->site || !is_measured(ledger, image->contexts.items[edge->caller].region))
         return 0;
-    return ledger_point(ledger, image, edge->site_module, edge->site, edge->caller, edge->site_inner);
+    return ledger_point(ledger, image, edge->site_module, edge->site, edge->caller,
+                        edge->site_inner);
 }
 
 uint32_t ledger_target(struct ledger *ledger, struct image *image, const struct log_edge *edge)
@@ -207,8 +217,9 @@ static uint32_t block_of_node(struct ledger_entry *entry, uint32_t id, unsigned 
         return node->block;
     const uint32_t block =
         block_for(entry->ledger, image,
-                  (struct stretch){node->is.address, node->is.module, &image->contexts.items[node->is.context],
-                                   node->is.inner, instructions, image->lengths.items + node->lengths});
+                  (struct stretch){node->is.address, node->is.module,
+                                   &image->contexts.items[node->is.context], node->is.inner,
+                                   instructions, image->lengths.items + node->lengths});
     if (whole)
         node->block = block;
     return block;
@@ -218,8 +229,8 @@ static uint32_t block_of_node(struct ledger_entry *entry, uint32_t id, unsigned 
 static int64_t *add_row(struct ledger *ledger, struct ledger_row row)
 {
     const size_t width = ledger->events.count;
-    uint32_t id = row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count, sizeof row,
-                                 &row, offsetof(struct ledger_row, count));
+    uint32_t id = row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count,
+                                 sizeof row, &row, offsetof(struct ledger_row, count));
     if (id == INTERN_MISSING) {
         id = ledger->rows.count;
         vec_push(&ledger->rows, row);
@@ -244,8 +255,11 @@ static const struct log_edge *stub_of(const struct image *image, uint32_t node)
 
 static int64_t *cost_row(struct ledger_entry *entry, uint32_t node, uint32_t block)
 {
-    return add_row(entry->ledger, (struct ledger_row){.part = part_of(entry, context_of(entry->image, node)->region),
-                                                      .block = block, .kind = ROW_COST});
+    return add_row(
+        entry->ledger,
+        (struct ledger_row){.part = part_of(entry, context_of(entry->image, node)->region),
+                            .block = block,
+                            .kind = ROW_COST});
 }
 
 static void add_run(struct ledger_entry *entry, const struct harvest_run *run)
@@ -254,7 +268,8 @@ static void add_run(struct ledger_entry *entry, const struct harvest_run *run)
     if (!is_measured(entry->ledger, context_of(entry->image, run->node)->region))
         return;
     if (stub)
-        *cost_row(entry, run->node, ledger_site(entry->ledger, entry->image, stub)) += run->count * run->completed;
+        *cost_row(entry, run->node, ledger_site(entry->ledger, entry->image, stub)) +=
+            run->count * run->completed;
     else
         *cost_row(entry, run->node, block_of_node(entry, run->node, run->completed)) += run->count;
 }
@@ -263,13 +278,15 @@ static void add_jump(struct ledger_entry *entry, const struct harvest_jump *jump
 {
     const struct image *image = entry->image;
     const uint32_t region = context_of(image, jump->from)->region;
-    const struct log_node *from = &image->nodes.items[jump->from].is, *to = &image->nodes.items[jump->to].is;
+    const struct log_node *from = &image->nodes.items[jump->from].is,
+                          *to = &image->nodes.items[jump->to].is;
     if (stub_of(image, jump->from) || !is_measured(entry->ledger, region))
         return;
     const uint32_t source = block_of_node(entry, jump->from, from->instructions);
     const uint32_t target = block_of_node(entry, jump->to, to->instructions);
-    add_row(entry->ledger, (struct ledger_row){part_of(entry, region), source, target,
-                                               from->conditional ? ROW_BRANCH : ROW_JUMP, jump->count});
+    add_row(entry->ledger,
+            (struct ledger_row){part_of(entry, region), source, target,
+                                from->conditional ? ROW_BRANCH : ROW_JUMP, jump->count});
 }
 
 static void add_values(const struct ledger *ledger, int64_t *sums, const int64_t *values)
@@ -304,7 +321,8 @@ void ledger_add_call(struct ledger_entry *entry, uint32_t id, int64_t count, con
         return;
     const uint32_t site = ledger_site(ledger, entry->image, edge);
     const uint32_t target = ledger_target(ledger, entry->image, edge);
-    int64_t *sums = add_row(ledger, (struct ledger_row){part_of(entry, edge->region), site, target, ROW_CALL, count});
+    int64_t *sums = add_row(
+        ledger, (struct ledger_row){part_of(entry, edge->region), site, target, ROW_CALL, count});
     if (edge->level != LEVEL_DEEP)
         add_values(ledger, sums, values);
 }

@@ -49,7 +49,8 @@ struct ledger {
     bool pooled;
 
     struct string_pool strings;
-    struct row_index block_index, process_index, thread_index, region_index, symbol_index, part_index, row_index;
+    struct row_index block_index, process_index, thread_index, region_index, symbol_index,
+        part_index, row_index;
 };
 
 void ledger_init(struct ledger *ledger, struct objects *objects);
@@ -70,7 +71,8 @@ void ledger_add_harvest(struct ledger_entry *entry, const struct harvest *harves
 /* For events other than Ir. `values` has one for each event. */
 void ledger_add_cost(struct ledger_entry *entry, uint32_t node, unsigned instruction,
                      const int64_t *values);
-void ledger_add_call(struct ledger_entry *entry, uint32_t edge, int64_t count, const int64_t *values);
+void ledger_add_call(struct ledger_entry *entry, uint32_t edge, int64_t count,
+                     const int64_t *values);
 
 /* The ledger's name for one of an image's regions. */
 uint32_t ledger_region(struct ledger *ledger, struct image *image, uint32_t region);

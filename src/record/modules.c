@@ -17,15 +17,16 @@ static void list_functions(struct recorder *recorder, uint32_t id)
                                       (stubs ? FUNCTION_PLT : 0) | (region ? FUNCTION_REGION : 0)});
     }
     if (recorder->observer.list_functions)
-        recorder->observer.list_functions(recorder->observer.self, object->binary, &object->functions);
+        recorder->observer.list_functions(recorder->observer.self, object->binary,
+                                          &object->functions);
     objects_prepare(&recorder->objects, id);
 }
 
 static uint32_t find_module(const struct image *image, struct image_module wanted)
 {
     uint32_t id = 1;
-    while (id < image->modules.count &&
-           (image->modules.items[id].object != wanted.object || image->modules.items[id].bias != wanted.bias))
+    while (id < image->modules.count && (image->modules.items[id].object != wanted.object ||
+                                         image->modules.items[id].bias != wanted.bias))
         id++;
     return id;
 }
@@ -37,14 +38,17 @@ void modules_answer(struct recorder *recorder, struct image *image, struct recei
     struct image_module module = {
         .object = received->file >= 0
                       ? objects_add_file(&recorder->objects, received->file, &is_new)
-                      : objects_add_vdso(&recorder->objects, received->text, message->text_size, &is_new)};
+                      : objects_add_vdso(&recorder->objects, received->text, message->text_size,
+                                         &is_new)};
     received->file = -1;
     if (is_new)
         list_functions(recorder, module.object);
-    const struct object *object = module.object ? &recorder->objects.all.items[module.object] : NULL;
+    const struct object *object =
+        module.object ? &recorder->objects.all.items[module.object] : NULL;
     struct module_answer answer = {0};
     if (object && binary_bias(object->binary, message->address, message->number, &module.bias))
-        answer = (struct module_answer){module.bias, find_module(image, module), object->functions.count};
+        answer = (struct module_answer){module.bias, find_module(image, module),
+                                        object->functions.count};
     socket_answer(image->socket, &answer, sizeof answer, NULL, 0);
     if (object && answer.module == image->modules.count) {
         vec_push(&image->modules, module);

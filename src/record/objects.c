@@ -20,9 +20,9 @@ uint32_t objects_add_file(struct objects *objects, int file, bool *is_new)
 {
     struct stat status = {0};
     fstat(file, &status);
-    const struct object_identity identity = {
-        status.st_dev, status.st_ino, status.st_size,
-        status.st_mtim.tv_sec * 1000000000ull + status.st_mtim.tv_nsec};
+    const struct object_identity identity = {status.st_dev, status.st_ino, status.st_size,
+                                             status.st_mtim.tv_sec * 1000000000ull +
+                                                 status.st_mtim.tv_nsec};
     const uint32_t known = vec_find(&objects->all, &objects->index, &identity);
     *is_new = false;
     if (known != INTERN_MISSING || !S_ISREG(status.st_mode)) {
@@ -42,7 +42,8 @@ uint32_t objects_add_file(struct objects *objects, int file, bool *is_new)
 uint32_t objects_add_vdso(struct objects *objects, const void *image, size_t size, bool *is_new)
 {
     struct error ignored;
-    struct binary *binary = objects->vdso ? NULL : binary_open_memory(image, size, "[vdso]", &ignored);
+    struct binary *binary =
+        objects->vdso ? NULL : binary_open_memory(image, size, "[vdso]", &ignored);
     *is_new = binary != NULL;
     if (binary)
         objects->vdso = add(objects, (struct object){.binary = binary});

@@ -40,8 +40,8 @@ void recorder_free(struct recorder *recorder)
 static char *find_engine(struct error *err)
 {
     char *self = realpath("/proc/self/exe", NULL);
-    char *guess = xasprintf("%.*s/../libexec/quern/engine", self ? (int)(strrchr(self, '/') - self) : 0,
-                            self ? self : "");
+    char *guess = xasprintf("%.*s/../libexec/quern/engine",
+                            self ? (int)(strrchr(self, '/') - self) : 0, self ? self : "");
     char *engine = realpath(guess, NULL);
     if (!engine)
         error_errno(err, "the translator, which needs an x86-64 machine, is not at %s", guess);
@@ -103,11 +103,13 @@ static bool start(struct recorder *recorder, const char *path, char *const *argv
     char *engine = find_engine(err);
     if (!engine)
         return false;
-    recorder->settings.regions = recorder->ledger.measures_regions = recorder->region_globs.count > 0;
+    recorder->settings.regions = recorder->ledger.measures_regions =
+        recorder->region_globs.count > 0;
     recorder->started = time(NULL);
     const pid_t self = getpid();
     int ends[2];
-    const pid_t other = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? split(in_place) : -1;
+    const pid_t other =
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? split(in_place) : -1;
     if (other == 0)
         become_engine(engine, ends[1], path, argv);
     free(engine);
@@ -120,7 +122,8 @@ static bool start(struct recorder *recorder, const char *path, char *const *argv
     return true;
 }
 
-bool recorder_start(struct recorder *recorder, const char *path, char *const *argv, struct error *err)
+bool recorder_start(struct recorder *recorder, const char *path, char *const *argv,
+                    struct error *err)
 {
     return start(recorder, path, argv, false, err);
 }
@@ -185,7 +188,8 @@ static void leave_daemons(struct recorder *recorder)
     while (recorder->images.count > 0) {
         struct image *image = recorder->images.items[0];
         if (image->command)
-            warning("a process outlives the command, and is counted only so far: %s", image->command);
+            warning("a process outlives the command, and is counted only so far: %s",
+                    image->command);
         serve_end(recorder, image, false);
     }
 }

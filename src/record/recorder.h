@@ -24,17 +24,21 @@ struct observer {
     void (*image_started)(void *self, struct image *image, struct image *origin, uint32_t slice);
     /* All its threads have ended. With `wait_at_exit`, its process waits until this returns. */
     void (*image_ended)(void *self, struct image *image, bool by_exec);
-    /* `arguments` holds `size` bytes of strings, the path first. False lets the program run natively. */
+    /* `arguments` holds `size` bytes of strings, the path first. False lets the program run
+     * natively. */
     bool (*follows_exec)(void *self, struct image *image, const char *arguments, size_t size);
-    void (*events)(void *self, struct image *image, uint32_t slice, const uint8_t *bytes, size_t size);
+    void (*events)(void *self, struct image *image, uint32_t slice, const uint8_t *bytes,
+                   size_t size);
     /* Returns true to keep the counts out of the ledger. */
-    bool (*harvested)(void *self, struct image *image, uint32_t slice, const struct harvest *harvest);
+    bool (*harvested)(void *self, struct image *image, uint32_t slice,
+                      const struct harvest *harvest);
     void (*thread_ended)(void *self, struct image *image, uint32_t slice);
     /* The image's nodes are about to be numbered afresh. */
     void (*code_forgotten)(void *self, struct image *image);
     /* The image stands still, with all its events handed over, because of a request or because of
      * recorder_interrupt(); `request` is then NULL. Returns the request's result. */
-    uint64_t (*stopped)(void *self, struct image *image, uint32_t slice, const struct client_request *request);
+    uint64_t (*stopped)(void *self, struct image *image, uint32_t slice,
+                        const struct client_request *request);
     /* A descriptor that was given to recorder_watch() can be read. */
     void (*readable)(void *self, int file);
 };
@@ -47,12 +51,12 @@ struct recorder {
 
     struct objects objects;
     struct ledger ledger;
-    pid_t pid;     /* Of the program. */
+    pid_t pid; /* Of the program. */
     time_t started;
     uint32_t outside_inputs;
-    int failure;   /* The exit status for an engine that could not go on, or 0. */
+    int failure; /* The exit status for an engine that could not go on, or 0. */
     struct error failure_cause;
-    bool ran;      /* Some program has begun to run. */
+    bool ran; /* Some program has begun to run. */
 
     VEC(struct image *) images;
     struct harvest harvest;
@@ -63,7 +67,8 @@ void recorder_init(struct recorder *recorder);
 void recorder_free(struct recorder *recorder);
 
 /* Starts the program at `path` as a child. */
-bool recorder_start(struct recorder *recorder, const char *path, char *const *argv, struct error *err);
+bool recorder_start(struct recorder *recorder, const char *path, char *const *argv,
+                    struct error *err);
 /* Turns the calling process into the program instead, and returns true in a process that is no
  * child of it. Set `wait_at_exit` too. */
 bool recorder_start_in_place(struct recorder *recorder, const char *path, char *const *argv,

@@ -67,7 +67,8 @@ static bool explain(struct recorder *recorder, const char *glob, struct error *e
     bool exists = false;
     vec_for_each (object, &recorder->objects.all) {
         size_t count = 0;
-        const struct binary_function *functions = object->binary ? binary_functions(object->binary, &count) : NULL;
+        const struct binary_function *functions =
+            object->binary ? binary_functions(object->binary, &count) : NULL;
         for (size_t i = 0; i < count; i++) {
             if (!functions[i].symbol)
                 continue;
@@ -80,7 +81,8 @@ static bool explain(struct recorder *recorder, const char *glob, struct error *e
                      : "no function has that name");
     for (size_t i = 0; i < SUGGESTIONS && best[i].name; i++) {
         const size_t used = strlen(err->text);
-        snprintf(err->text + used, sizeof err->text - used, "%s%s", i ? ", " : "; the nearest are ", best[i].name);
+        snprintf(err->text + used, sizeof err->text - used, "%s%s", i ? ", " : "; the nearest are ",
+                 best[i].name);
         free(best[i].name);
     }
     free(wanted);

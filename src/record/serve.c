@@ -18,7 +18,9 @@
 enum { STATUS_FAILED = 125 };
 
 #define OBSERVE(recorder, function, ...)                                                           \
-    ((recorder)->observer.function ? (recorder)->observer.function((recorder)->observer.self, __VA_ARGS__) : (void)0)
+    ((recorder)->observer.function                                                                 \
+         ? (recorder)->observer.function((recorder)->observer.self, __VA_ARGS__)                   \
+         : (void)0)
 
 static void fail(struct recorder *recorder, int status, const char *text)
 {
@@ -33,7 +35,8 @@ static void fail(struct recorder *recorder, int status, const char *text)
 struct image *serve_new_image(struct recorder *recorder, int socket)
 {
     struct image *image = image_new(socket);
-    epoll_ctl(recorder->poller, EPOLL_CTL_ADD, socket, &(struct epoll_event){EPOLLIN, {.fd = socket}});
+    epoll_ctl(recorder->poller, EPOLL_CTL_ADD, socket,
+              &(struct epoll_event){EPOLLIN, {.fd = socket}});
     vec_push(&recorder->images, image);
     return image;
 }
@@ -43,7 +46,8 @@ static void acknowledge(const struct image *image)
     socket_answer(image->socket, "", 1, NULL, 0);
 }
 
-static void read_events(struct recorder *recorder, struct image *image, uint32_t slice, uint64_t size)
+static void read_events(struct recorder *recorder, struct image *image, uint32_t slice,
+                        uint64_t size)
 {
     struct shared_thread *shared = image_thread_memory(image, slice);
     if (!shared || size > STREAM_CHUNK_SIZE) {
@@ -63,7 +67,8 @@ static void collect(struct recorder *recorder, struct image *image, uint32_t sli
 {
     const struct observer *observer = &recorder->observer;
     harvest_thread(&recorder->harvest, image, slice);
-    if (observer->harvested && observer->harvested(observer->self, image, slice, &recorder->harvest))
+    if (observer->harvested &&
+        observer->harvested(observer->self, image, slice, &recorder->harvest))
         return;
     struct ledger_entry entry = ledger_open(&recorder->ledger, image, slice);
     ledger_add_harvest(&entry, &recorder->harvest);
@@ -112,9 +117,11 @@ static void finish(struct recorder *recorder, struct image *image, bool by_exec)
     for (uint32_t slice = 0; slice < slice_count(image); slice++)
         end_thread(recorder, image, slice);
     if (image->damaged)
-        fail(recorder, STATUS_FAILED, "the program wrote over quern's records, so counts are missing");
+        fail(recorder, STATUS_FAILED,
+             "the program wrote over quern's records, so counts are missing");
     if (image->modules.items[0].object)
-        objects_name_generated(&recorder->objects, image->modules.items[0].object, image->pid, recorder->started);
+        objects_name_generated(&recorder->objects, image->modules.items[0].object, image->pid,
+                               recorder->started);
     recorder->outside_inputs |= image->header->outside_inputs;
     recorder->ran |= image->counters.count > 1;
     OBSERVE(recorder, image_ended, image, by_exec);
@@ -150,7 +157,8 @@ static void set_command(struct image *image, const char *text, size_t size)
     memcpy(image->arguments.items, text, size);
     image->arguments.count = size;
     VEC(char *) words = {0};
-    for (char *word = image->arguments.items; word < image->arguments.items + size; word += strlen(word) + 1)
+    for (char *word = image->arguments.items; word < image->arguments.items + size;
+         word += strlen(word) + 1)
         vec_push(&words, word);
     vec_push(&words, NULL);
     image->command = command_line_join(words.items);
@@ -186,7 +194,8 @@ static struct image *new_descendant(struct recorder *recorder, int *their_socket
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        fail(recorder, STATUS_FAILED, "too many processes run at once for quern's limit on open files");
+        fail(recorder, STATUS_FAILED,
+             "too many processes run at once for quern's limit on open files");
         return NULL;
     }
     *their_socket = ends[1];
@@ -217,8 +226,9 @@ static void answer_exec(struct recorder *recorder, struct image *image, const st
     const struct observer *observer = &recorder->observer;
     const struct message *message = &exec->message;
     int socket = -1;
-    const bool follows = !observer->follows_exec ||
-                         observer->follows_exec(observer->self, image, exec->text, message->text_size);
+    const bool follows =
+        !observer->follows_exec ||
+        observer->follows_exec(observer->self, image, exec->text, message->text_size);
     struct image *next = follows ? new_descendant(recorder, &socket) : NULL;
     socket_answer(image->socket, "", 1, &socket, next != NULL);
     if (!next)
@@ -234,7 +244,8 @@ static void answer_exec(struct recorder *recorder, struct image *image, const st
 
 static void order(struct recorder *recorder, struct image *image, struct engine_order order);
 
-static void answer_stopped(struct recorder *recorder, struct image *image, const struct received *stopped)
+static void answer_stopped(struct recorder *recorder, struct image *image,
+                           const struct received *stopped)
 {
     const struct observer *observer = &recorder->observer;
     struct client_request request = {.text = ""};
@@ -243,8 +254,10 @@ static void answer_stopped(struct recorder *recorder, struct image *image, const
         memcpy(request.words, stopped->text, sizeof request.words);
         request.text = stopped->text + sizeof request.words;
     }
-    const uint64_t result =
-        observer->stopped ? observer->stopped(observer->self, image, stopped->message.number, asks ? &request : NULL) : 0;
+    const uint64_t result = observer->stopped
+                                ? observer->stopped(observer->self, image, stopped->message.number,
+                                                    asks ? &request : NULL)
+                                : 0;
     order(recorder, image, (struct engine_order){ORDER_GO_ON, result});
 }
 

@@ -51,7 +51,8 @@ void socket_answer(int socket, const void *answer, size_t size, const int *files
     struct iovec part = {(void *)answer, size};
     struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
     if (file_count) {
-        control.header = (struct cmsghdr){CMSG_LEN(file_count * sizeof *files), SOL_SOCKET, SCM_RIGHTS};
+        control.header =
+            (struct cmsghdr){CMSG_LEN(file_count * sizeof *files), SOL_SOCKET, SCM_RIGHTS};
         memcpy(CMSG_DATA(&control.header), files, file_count * sizeof *files);
         header.msg_control = &control;
         header.msg_controllen = CMSG_SPACE(file_count * sizeof *files);

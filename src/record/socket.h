@@ -11,4 +11,5 @@ struct received {
 
 /* Returns false if the engine has gone. */
 bool socket_receive(int socket, struct received *received);
-void socket_answer(int socket, const void *answer, size_t size, const int *files, size_t file_count);
+void socket_answer(int socket, const void *answer, size_t size, const int *files,
+                   size_t file_count);

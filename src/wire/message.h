@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum message_kind {
-    /* An image starts in process `number`. Text: its arguments. Answer: engine_settings, and the shared memory. */
+    /* An image starts in process `number`. Text: its arguments. Answer: engine_settings, and the
+       shared memory. */
     MESSAGE_HELLO,
     /* Code was mapped, from the descriptor that is sent along; or else the text is the vDSO.
      * Answer: module_answer, then the functions of a module that is new. */
@@ -46,13 +47,20 @@ enum message_kind {
 
 struct message {
     uint32_t kind, text_size;
-    uint64_t number;  /* MESSAGE_MODULE: the file offset that is mapped at `address`. */
+    uint64_t number; /* MESSAGE_MODULE: the file offset that is mapped at `address`. */
     uint64_t address;
 };
 
 enum { MESSAGE_MAX_TEXT = 1 << 20 };
 
-enum cpu_model { CPU_NATIVE, CPU_X86_64, CPU_X86_64_V2, CPU_X86_64_V3, CPU_X86_64_V4, CPU_VALGRIND };
+enum cpu_model {
+    CPU_NATIVE,
+    CPU_X86_64,
+    CPU_X86_64_V2,
+    CPU_X86_64_V3,
+    CPU_X86_64_V4,
+    CPU_VALGRIND
+};
 
 struct engine_settings {
     uint32_t cache_size; /* In bytes; 0 for the default. */
@@ -84,7 +92,8 @@ struct engine_order {
 
 enum { REQUEST_WORDS = 6 };
 
-/* The value of a queued SIGBUS that is meant for the engine. The second asks for MESSAGE_STOPPED. */
+/* The value of a queued SIGBUS that is meant for the engine. The second asks for MESSAGE_STOPPED.
+ */
 enum poke { POKE_THREAD = 0x71756e01, POKE_PROCESS };
 
 enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2 };

@@ -21,8 +21,9 @@ static const struct command_option options[] = {
     [REGION] = {"region", 0, "GLOB",
                 "Count only while a function that matches is active. May be repeated.", NULL},
     [CPU] = {"cpu", 0, "NAME", "The CPU that the program sees (default native).", CPU_NAMES},
-    [REPEATABLE] = {"repeatable", 0, NULL,
-                    "Fix the CPU (default x86-64-v3), addresses, randomness and the order of threads.", NULL},
+    [REPEATABLE] =
+        {"repeatable", 0, NULL,
+         "Fix the CPU (default x86-64-v3), addresses, randomness and the order of threads.", NULL},
     [QUIET] = {"quiet", 'q', NULL, "Print no summary on a terminal.", NULL},
     {0},
 };
@@ -50,8 +51,8 @@ static bool read_options(const struct arguments *arguments, struct job *job, str
     job->output = value_or(arguments, OUTPUT, DEFAULT_PROFILE);
     job->format = value_or(arguments, FORMAT, "quern");
     recorder->settings.repeatable = arguments_value(arguments, REPEATABLE) != NULL;
-    recorder->settings.cpu =
-        cpu_model_named(value_or(arguments, CPU, recorder->settings.repeatable ? "x86-64-v3" : "native"));
+    recorder->settings.cpu = cpu_model_named(
+        value_or(arguments, CPU, recorder->settings.repeatable ? "x86-64-v3" : "native"));
     recorder->ledger.keeps_processes_apart = path_pattern_is_per_process(job->output);
     vec_for_each (given, &arguments->given)
         if (given->option == REGION)
@@ -82,7 +83,8 @@ static bool write_profiles(struct job *job, struct error *err)
     struct row_index index = {0};
     vec_push(&written, job->recorder.pid);
     bool ok = write_profile(job, job->recorder.pid, job->command, err);
-    for (size_t i = ledger->processes.count; ok && --i > 0;) { /* A file is named after the last exec. */
+    for (size_t i = ledger->processes.count;
+         ok && --i > 0;) { /* A file is named after the last exec. */
         const struct profile_process *process = &ledger->processes.items[i];
         if (vec_find(&written, &index, &process->pid) != INTERN_MISSING)
             continue;
@@ -97,7 +99,8 @@ static bool write_profiles(struct job *job, struct error *err)
 static void summarise(const struct job *job)
 {
     if (job->files > 1)
-        command_fail(0, "%" PRIu64 " instructions in %zu files %s", job->total, job->files, job->output);
+        command_fail(0, "%" PRIu64 " instructions in %zu files %s", job->total, job->files,
+                     job->output);
     else
         command_fail(0, "%" PRIu64 " instructions in %s", job->total, job->output);
 }

@@ -16,8 +16,8 @@ struct block {
     unsigned count;
     struct place after;
     int16_t last_depth; /* Before the last instruction. */
-    bool moves_stack;    /* The last instruction may end activations or switch stacks. */
-    int64_t rsp; /* From an arbitrary origin, as are the stack addresses stored to. */
+    bool moves_stack;   /* The last instruction may end activations or switch stacks. */
+    int64_t rsp;        /* From an arbitrary origin, as are the stack addresses stored to. */
     int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
     unsigned stores;
 };
@@ -38,14 +38,16 @@ bool insn_runs_with(const struct insn *insn, bool guest_vector)
 
 static bool stands_alone(const struct insn *insn)
 {
-    return insn->form.repeats && (jit.settings.like_valgrind || jit.settings.stream >= STREAM_BLOCKS);
+    return insn->form.repeats &&
+           (jit.settings.like_valgrind || jit.settings.stream >= STREAM_BLOCKS);
 }
 
 static void track_stack(struct block *block, const struct insn *insn)
 {
     struct place *place = &block->after;
     if (insn->form.stores_at_rsp && insn->form.kind == INSN_PLAIN) {
-        const int64_t offset = insn->form.stack == STACK_ADJUST ? insn->stack_delta : insn->displacement;
+        const int64_t offset =
+            insn->form.stack == STACK_ADJUST ? insn->stack_delta : insn->displacement;
         block->stored_at[block->stores++] = block->rsp + offset;
     }
     if (insn->form.stack == STACK_ADJUST)
@@ -95,7 +97,8 @@ static void emit_byte_check(struct cursor *cursor, const struct block *block, si
     const uint32_t link = cursor_link(cursor, LINK_STALE);
     const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
     link_at(link)->detail = cache.nodes.count;
-    const bool reaches = emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
+    const bool reaches =
+        emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
     const size_t unit = size >= 4 ? 4 : 1;
     emit_save_flags(cursor, live);
     if (!reaches) {
@@ -107,7 +110,8 @@ static void emit_byte_check(struct cursor *cursor, const struct block *block, si
         const size_t at = LESSER(next, size - unit);
         int32_t expected;
         memcpy(&expected, bytes + at, sizeof expected);
-        emit_arithmetic(out, ALU_CMP, unit, reaches ? near((void *)(start + at)) : based(R11, (int)at),
+        emit_arithmetic(out, ALU_CMP, unit,
+                        reaches ? near((void *)(start + at)) : based(R11, (int)at),
                         unit == 1 ? (int8_t)expected : expected);
         emit_branch(out, IF_NOT_EQUAL, link_stub(link));
     }
@@ -173,8 +177,8 @@ static void emit_body(struct cursor *cursor, const struct block *block,
 static bool end_in_stack_move(struct cursor *cursor, const struct insn *insn, int16_t depth_before)
 {
     struct emitter *out = cursor->out;
-    const bool switches = insn->form.stack == STACK_LOAD ||
-                          (insn->form.stack == STACK_FROM_REG && leads_to_transfer(cursor->place.pc));
+    const bool switches = insn->form.stack == STACK_LOAD || (insn->form.stack == STACK_FROM_REG &&
+                                                             leads_to_transfer(cursor->place.pc));
     const bool resizes = insn->form.stack != STACK_FROM_REG || cursor->place.frame != DEPTH_UNKNOWN;
     function_at(context_at(cursor->place.context)->function)->irregular = true;
     const uint32_t link = cursor_link(cursor, LINK_STACK);
@@ -230,7 +234,8 @@ static bool end_in_assist(struct cursor *cursor, const struct insn *insn)
 {
     const struct insn_form *form = &insn->form;
     const uint32_t link = cursor_link(cursor, LINK_ASSIST);
-    link_at(link)->assist = (struct assist){form->kind, form->reg, form->operand_size, form->length};
+    link_at(link)->assist =
+        (struct assist){form->kind, form->reg, form->operand_size, form->length};
     link_emit_exit(cursor->out, link);
     link_at(link)->destination = jit_offset(cursor->out->at);
     cursor->path = 0;

@@ -153,7 +153,8 @@ uint32_t cache_find_block(struct place place)
 
 const uint32_t *cache_block_before(const uint8_t *address)
 {
-    const struct area *area = &cache.areas[address < cache.areas[AREA_HOT].end ? AREA_HOT : AREA_COLD];
+    const struct area *area =
+        &cache.areas[address < cache.areas[AREA_HOT].end ? AREA_HOT : AREA_COLD];
     if (address < area->start || address >= area->end)
         return NULL;
     uint32_t low = 1, high = area->blocks.count;

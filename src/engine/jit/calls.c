@@ -66,7 +66,8 @@ static struct call_site site_of(const struct cursor *cursor)
     const guest_addr end = block->place.pc + block->size;
     return (struct call_site){
         .address =
-            end - cache.instructions.rows[block->first_instruction + block->instructions - 1].length,
+            end -
+            cache.instructions.rows[block->first_instruction + block->instructions - 1].length,
         .return_address = end,
         .caller = cursor->place.context,
         .module = span.module,
@@ -206,7 +207,8 @@ static void choose_level_and_inlining(const struct cursor *cursor, const struct 
     const bool usual = heat && heat->best_target == callee->address;
     if (callee_marks(callee))
         callee->level = usual && !now ? heat->best_level : cursor->thread->active[callee->function];
-    if (callee->role != EDGE_FUNCTION || !heat || callee->region != context_at(site->caller)->region)
+    if (callee->role != EDGE_FUNCTION || !heat ||
+        callee->region != context_at(site->caller)->region)
         return;
     /* Unwinding needs to know where an inlined call's return address is. */
     if (site->depth == DEPTH_UNKNOWN || (site->tail && callee->level == LEVEL_DEEP))
@@ -222,7 +224,8 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 {
     emit_vector_owner(cursor, false);
     const struct call_site site = site_of(cursor);
-    const struct edge *forwarding = node_at(cursor->path)->ends_in_call ? NULL : forwarding_edge(cursor);
+    const struct edge *forwarding =
+        node_at(cursor->path)->ends_in_call ? NULL : forwarding_edge(cursor);
     struct callee callee = callee_at(site.caller, target);
     /* A stub pushes only on its way to the lazy binder. */
     if (forwarding && forwarding->is.role == EDGE_STUB && cursor->place.depth > 0) {
@@ -235,10 +238,9 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 
     /* A tail call that changes no mark and whose cost nobody reads needs no frame. That is what
      * keeps endless tail calls in bounded memory. */
-    const bool frameless = callee.inlined ||
-                           (site.tail && !inlined_edge(site.caller) &&
-                            callee.region == context_at(site.caller)->region &&
-                            (callee.level == LEVEL_DEEP || !edge->marks));
+    const bool frameless = callee.inlined || (site.tail && !inlined_edge(site.caller) &&
+                                              callee.region == context_at(site.caller)->region &&
+                                              (callee.level == LEVEL_DEEP || !edge->marks));
     const bool shares_frame = site.tail && !forwarding && callee.role != EDGE_STUB;
     const struct place entry = {
         .pc = target,
@@ -304,7 +306,8 @@ bool translate_jump(struct cursor *cursor, guest_addr target, bool indirect)
     bool calls = to_stub || (span.known && target == span.start &&
                              (source < span.start || source >= span.end));
     if (jit.settings.like_valgrind)
-        calls |= (span.known && target == span.start) || span.module != mappings_span(source).module;
+        calls |=
+            (span.known && target == span.start) || span.module != mappings_span(source).module;
     if (forwarding)
         calls = forwarding->is.role == EDGE_STUB ? !to_stub : indirect;
     cursor->jumped = true;

@@ -43,7 +43,8 @@ static uint32_t region_for(uint32_t parent, guest_addr function, uint32_t module
 static uint32_t add_context(struct context context)
 {
     const struct log_context record = {function_at(context.function)->address, context.edge,
-                                       context.region, function_at(context.function)->module, context.inner};
+                                       context.region, function_at(context.function)->module,
+                                       context.inner};
     os_log(LOG_CONTEXT, &record, sizeof record, NULL, 0);
     return table_add(&call_graph.contexts, {context.function, context.edge, context.region,
                                             context.nesting, context.inner});

@@ -22,7 +22,8 @@ static void settle_at_link(struct thread *thread, struct link *link)
 {
     if (link->flags_saved) {
         const uint32_t ax = thread->saved_flags;
-        thread->flags = (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | (ax >> 8 & 0xd5) | (ax & 1) << 11;
+        thread->flags =
+            (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | (ax >> 8 & 0xd5) | (ax & 1) << 11;
     }
     if (link->r11_spilled)
         thread->regs[R11] = thread->spills[R11];
@@ -49,7 +50,8 @@ static void assist(struct thread *thread, struct link *link)
     if (generation == jit.generation) {
         events_cut_block(thread, taken.from, node_at(taken.from)->instructions - 1, true);
         counter_add(thread, taken.counter, -1);
-        counter_add(thread, counter_shared(taken.from, node_at(taken.from)->instructions - 1, 0), 1);
+        counter_add(thread, counter_shared(taken.from, node_at(taken.from)->instructions - 1, 0),
+                    1);
     } else {
         const uint32_t block = translate_place(thread);
         if (block)
@@ -125,8 +127,10 @@ static void take_fault(struct thread *thread)
         thread->regs[RSP] = thread->regs[R11];
         thread->regs[R11] = thread->spills[R11];
         const uint32_t edge = landing_find(stack_top(thread)->landing).edge;
-        settle_at_place(thread, (struct place){edge_at(edge)->is.target, edge_at(edge)->callee,
-                                               false, DEPTH_UNKNOWN, DEPTH_UNKNOWN}, 0);
+        settle_at_place(thread,
+                        (struct place){edge_at(edge)->is.target, edge_at(edge)->callee, false,
+                                       DEPTH_UNKNOWN, DEPTH_UNKNOWN},
+                        0);
     }
 }
 

@@ -78,7 +78,8 @@ static void emit_open(struct cursor *cursor)
     emit_op(cursor->out, OP_LOAD, R11, STREAM_AT);
 }
 
-static void emit_commit(struct cursor *cursor, enum event_kind kind, uint32_t number, unsigned values)
+static void emit_commit(struct cursor *cursor, enum event_kind kind, uint32_t number,
+                        unsigned values)
 {
     emit_store_value(cursor->out, 1, based(R11, PROBE_DISTANCE), 0);
     emit_store_value(cursor->out, HEAD_SIZE, based(R11, 0), (int32_t)event_head(kind, number));

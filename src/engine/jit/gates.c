@@ -37,6 +37,9 @@ void gates_emit(struct emitter *out, bool (*handler)(struct thread *thread))
 
 void gates_enter(const struct thread *thread)
 {
-    __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(thread->engine_stack), "r"(call_handler) : "memory");
+    __asm__ volatile("mov %0, %%rsp; jmp *%1"
+                     :
+                     : "r"(thread->engine_stack), "r"(call_handler)
+                     : "memory");
     __builtin_unreachable();
 }

@@ -26,7 +26,7 @@ enum link_kind {
 
 struct link {
     struct place place;
-    uint32_t from; /* The node whose path is not counted yet. */
+    uint32_t from;                     /* The node whose path is not counted yet. */
     uint32_t patch, stub, destination; /* Cache offsets, or 0. */
     uint32_t next_incoming;
     union {

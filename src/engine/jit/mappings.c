@@ -154,8 +154,8 @@ void mappings_protect(guest_addr start, guest_addr end, bool executable, bool wr
         const size_t at = first_above(start);
         const bool inside = at < count && mappings[at].start <= start;
         struct mapping piece = inside ? mappings[at] : (struct mapping){0};
-        const bool unchanged = piece.executable == executable &&
-                               (!executable || piece.writable == writable);
+        const bool unchanged =
+            piece.executable == executable && (!executable || piece.writable == writable);
         piece.start = start;
         piece.end = LESSER(end, inside ? piece.end : at < count ? mappings[at].start : end);
         piece.executable = executable;

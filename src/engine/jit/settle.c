@@ -54,7 +54,8 @@ static void settle_at_position(struct thread *thread, struct position position)
     const bool anything_ran = position.index || node_at(position.block)->parent;
     const struct node *block = node_at(position.block);
     events_cut_block(thread, position.block, position.index,
-                     !position.clean && block->ends_rewritten && position.index + 1 == block->instructions);
+                     !position.clean && block->ends_rewritten &&
+                         position.index + 1 == block->instructions);
     settle_at_place(thread, place_of(position),
                     anything_ran ? counter_shared(position.block, position.index, 0) : 0);
 }
@@ -101,7 +102,8 @@ static bool loop_is_taken(struct thread *thread, const struct insn *insn)
     if (opcode == JRCXZ)
         return !(thread->regs[RCX] & mask);
     thread->regs[RCX] = (thread->regs[RCX] - 1) & mask;
-    return thread->regs[RCX] && (opcode == LOOP || holds(IF_EQUAL, thread->flags) == (opcode == LOOPE));
+    return thread->regs[RCX] &&
+           (opcode == LOOP || holds(IF_EQUAL, thread->flags) == (opcode == LOOPE));
 }
 
 /* Carries out one of the branches that the translator emits, and returns where it goes. */

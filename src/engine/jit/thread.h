@@ -21,7 +21,13 @@ struct place {
     int16_t depth, frame;
 };
 
-enum attention { ATTEND_SIGNAL = 1, ATTEND_STOP = 2, ATTEND_RESET = 4, ATTEND_YIELD = 8, ATTEND_RECORDER = 16 };
+enum attention {
+    ATTEND_SIGNAL = 1,
+    ATTEND_STOP = 2,
+    ATTEND_RESET = 4,
+    ATTEND_YIELD = 8,
+    ATTEND_RECORDER = 16
+};
 
 enum { RECENT_STACKS = 8 };
 
@@ -31,9 +37,9 @@ struct thread {
     uint64_t spills[16];
     uint64_t clock;
     uint32_t saved_flags;
-    int32_t fuel;  /* Joins in unoptimised code until hot code is looked for. */
-    int32_t turn;  /* Loop turns and calls until another thread may run, in a repeatable run. */
-    uint8_t wide;  /* The upper part of `guest_vector` may be non-zero. */
+    int32_t fuel; /* Joins in unoptimised code until hot code is looked for. */
+    int32_t turn; /* Loop turns and calls until another thread may run, in a repeatable run. */
+    uint8_t wide; /* The upper part of `guest_vector` may be non-zero. */
     uint64_t gs_base;
     uint64_t scratch[2]; /* The second stays 0. */
     uint64_t rsp_before; /* An instruction that moves rsp in an unusual way. */
@@ -48,7 +54,7 @@ struct thread {
     struct thread *self;
 
     bool settled;
-    bool silent; /* Its calls are closed and opened again without events. */
+    bool silent;  /* Its calls are closed and opened again without events. */
     bool faulted; /* The instruction at `interrupted` could not complete. */
     struct place place;
     struct { /* Code that goes on from a place without a lookup. */
@@ -58,7 +64,7 @@ struct thread {
     } shortcut;
     cache_addr step_buffer, step_origin; /* The second is set while the buffer runs. */
 
-    guest_addr stack_base; /* The highest address of the stack in use. */
+    guest_addr stack_base;   /* The highest address of the stack in use. */
     uint32_t bottom_context; /* That of the sentinel frame. */
     guest_addr signal_stack_low, signal_stack_high;
     guest_addr recent_stacks[RECENT_STACKS]; /* The rsp of those parked last. */

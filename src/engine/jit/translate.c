@@ -169,7 +169,8 @@ static const struct entry *translate_entry(struct thread *thread, const struct l
     cursor.fresh = true;
     finish(&cursor);
     const uint32_t id = table_add(&entries, {host, cursor.first, cursor.hot});
-    *map_put(&entry_ids, link->place.pc, (uint32_t)link->place.context * 2 + link->flags_saved) = id;
+    *map_put(&entry_ids, link->place.pc, (uint32_t)link->place.context * 2 + link->flags_saved) =
+        id;
     return &entries.rows[id];
 }
 

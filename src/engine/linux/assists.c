@@ -1,4 +1,5 @@
-/* assists.c - instructions that the engine carries out, and what a thread's `attention` asks for. */
+/* assists.c - instructions that the engine carries out, and what a thread's `attention` asks for.
+ */
 #include "engine/jit/switches.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/signals.h"
@@ -35,9 +36,10 @@ static void answer_request(struct task *task)
         regs[RDX] = 1;
     if (tool != TOOL('C', 'T') && tool != TOOL('C', 'G') && tool != TOOL('Q', 'N'))
         return;
-    const size_t got = code == REQUEST_NAMED_DUMP
-                           ? guest_copy(request.name, (const void *)request.words[1], LONGEST_NAME - 1)
-                           : 0;
+    const size_t got =
+        code == REQUEST_NAMED_DUMP
+            ? guest_copy(request.name, (const void *)request.words[1], LONGEST_NAME - 1)
+            : 0;
     request.name[got] = '\0';
     regs[RDX] = world_consult_recorder(task, &request, sizeof request.words + strlen(request.name));
 }

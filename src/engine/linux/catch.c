@@ -41,7 +41,8 @@ static void interrupt(struct thread *thread, greg_t *regs)
     }
 }
 
-static void hold(struct task *task, enum held_place place, const siginfo_t *info, const greg_t *regs)
+static void hold(struct task *task, enum held_place place, const siginfo_t *info,
+                 const greg_t *regs)
 {
     task->signals.held[place] =
         (struct held_signal){*info, regs[REG_ERR], regs[REG_TRAPNO], regs[REG_CR2]};
@@ -118,8 +119,12 @@ void os_raise(struct thread *thread, int signal, guest_addr address)
     if (signal == SIGILL)
         *held = (struct held_signal){{.si_code = ILL_ILLOPN}, .trap = INVALID_OPCODE_TRAP};
     else
-        *held = (struct held_signal){{.si_code = !canonical ? SI_KERNEL : mapped ? SEGV_ACCERR : SEGV_MAPERR},
-                                     USER_FETCH_ERROR, PAGE_FAULT_TRAP, address};
+        *held = (struct held_signal){{.si_code = !canonical ? SI_KERNEL
+                                                 : mapped   ? SEGV_ACCERR
+                                                            : SEGV_MAPERR},
+                                     USER_FETCH_ERROR,
+                                     PAGE_FAULT_TRAP,
+                                     address};
     held->info.si_signo = signal;
     held->info.si_addr = canonical ? (void *)address : NULL;
     thread->attention |= ATTEND_SIGNAL;

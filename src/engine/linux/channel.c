@@ -81,8 +81,10 @@ void channel_receive(void *answer, size_t size, int files[2])
 {
     struct iovec part = {answer, size};
     union file_control control = {.bytes = {0}};
-    const struct msghdr header = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    const struct msghdr header = {.msg_iov = &part,
+                                  .msg_iovlen = 1,
+                                  .msg_control = &control,
+                                  .msg_controllen = sizeof control};
     transfer(SYS_recvmsg, header, MSG_CMSG_CLOEXEC);
     if (closed)
         memset(answer, 0, size);
@@ -146,13 +148,16 @@ void os_next_chunk(struct thread *thread)
         return;
     channel_tell((struct message){MESSAGE_EVENTS, 0, task->slice, size}, NULL);
     task->chunks_written++;
-    for (uint32_t read; !closed && task->chunks_written - (read = shared->chunks_read) == STREAM_CHUNKS;) {
-        sys(SYS_futex, &shared->chunks_read, FUTEX_WAIT, read, &((struct timespec){0, PATIENCE_NS}));
+    for (uint32_t read;
+         !closed && task->chunks_written - (read = shared->chunks_read) == STREAM_CHUNKS;) {
+        sys(SYS_futex, &shared->chunks_read, FUTEX_WAIT, read,
+            &((struct timespec){0, PATIENCE_NS}));
         struct pollfd hangup = {.fd = own_socket()};
         if (shared->chunks_read == read && sys(SYS_poll, &hangup, 1, 0) > 0)
             closed = true;
     }
-    uint8_t *next = thread->stream + (size_t)(task->chunks_written % STREAM_CHUNKS) * STREAM_CHUNK_SIZE;
+    uint8_t *next =
+        thread->stream + (size_t)(task->chunks_written % STREAM_CHUNKS) * STREAM_CHUNK_SIZE;
     memcpy(next, (const void *)shared->stream_at, MAX_EVENT_SIZE);
     shared->stream_at = shared->stream_chunk = (uint64_t)next;
 }

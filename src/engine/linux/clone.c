@@ -16,7 +16,8 @@ enum { STACK_SLACK = 256 };
 static _Atomic uint32_t thread_count = 1;
 
 /* Gives the child its first calls: the parent's, or none if it has a stack of its own. */
-static void start_calls(struct thread *child, const struct parked_stack *inherited, guest_addr stack)
+static void start_calls(struct thread *child, const struct parked_stack *inherited,
+                        guest_addr stack)
 {
     if (!stack) {
         stack_unpark(child, inherited, 0);
@@ -61,8 +62,9 @@ static void copy_state(struct task *child, struct task *parent, uint64_t flags, 
     to->wide = from->wide;
     to->place.pc = from->place.pc;
     child->borrowed = parent->borrowed || !(flags & CLONE_THREAD);
-    child->files = flags & CLONE_FILES ? parent->files
-                                       : memcpy(child->own_files, parent->files, sizeof child->own_files);
+    child->files = flags & CLONE_FILES
+                       ? parent->files
+                       : memcpy(child->own_files, parent->files, sizeof child->own_files);
     signals_inherit(child, parent, flags);
 
     lock_take(&jit.lock);

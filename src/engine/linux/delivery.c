@@ -74,7 +74,8 @@ static void describe_context(const struct task *task, const struct held_signal *
     context->gregs[REG_TRAPNO] = (greg_t)held->trap;
     context->gregs[REG_OLDMASK] = (greg_t)task->signals.mask;
     context->gregs[REG_CR2] = (greg_t)held->fault_address;
-    const struct interruption interruption = {thread->place, thread->regs[RSP], shadow_depth(thread)};
+    const struct interruption interruption = {thread->place, thread->regs[RSP],
+                                              shadow_depth(thread)};
     memcpy(context->__reserved1, &interruption, sizeof interruption);
 }
 
@@ -115,7 +116,8 @@ static void enter_handler(struct task *task, int signal, const struct signal_act
     if (signals->stack.ss_flags & SS_AUTODISARM)
         signals->stack = (stack_t){.ss_flags = SS_DISABLE};
     if (action->flags & SA_RESETHAND)
-        signals_set_action(task, signal, (struct signal_action){0, action->flags, action->restorer, action->mask});
+        signals_set_action(
+            task, signal, (struct signal_action){0, action->flags, action->restorer, action->mask});
     state_clear();
     thread->wide = false;
     thread->flags &= ~(uint64_t)FLAG_DIRECTION;
@@ -132,7 +134,8 @@ static void enter_handler(struct task *task, int signal, const struct signal_act
 
 static void force_segv(struct task *task)
 {
-    task->signals.held[HELD_FAULT] = (struct held_signal){.info = {.si_signo = SIGSEGV, .si_code = SI_KERNEL}};
+    task->signals.held[HELD_FAULT] =
+        (struct held_signal){.info = {.si_signo = SIGSEGV, .si_code = SI_KERNEL}};
     task->thread.attention |= ATTEND_SIGNAL;
 }
 
@@ -142,7 +145,8 @@ static void deliver(struct task *task, enum held_place place)
     struct held_signal held = signals->held[place];
     const int signal = held.info.si_signo;
     const struct signal_action action = signals->actions[signal];
-    const bool blocked = (signals->waiting ? signals->wait_mask : signals->mask) & signal_bit(signal);
+    const bool blocked =
+        (signals->waiting ? signals->wait_mask : signals->mask) & signal_bit(signal);
     if (blocked && place > HELD_ANY)
         return;
     signals->held[place].info.si_signo = 0;
@@ -210,7 +214,8 @@ long on_sigreturn(struct call *call)
     for (enum reg reg = RAX; reg <= R15; reg++)
         thread->regs[reg] = frame.context.gregs[context_index[reg]];
     thread->place.pc = frame.context.gregs[REG_RIP];
-    thread->flags = (thread->flags & ~(uint64_t)USER_FLAGS) | (frame.context.gregs[REG_EFL] & USER_FLAGS);
+    thread->flags =
+        (thread->flags & ~(uint64_t)USER_FLAGS) | (frame.context.gregs[REG_EFL] & USER_FLAGS);
     bool wide;
     if (!state_restore((guest_addr)frame.context.fpregs, &wide))
         force_segv(task);

@@ -109,7 +109,8 @@ static long prepare(const struct request *request, void *memory, long args[6])
 
 enum { MEMORY_SIZE = MAX_WORDS * sizeof(char *) + MAX_TEXT };
 
-void exec_script(const struct program *program, const char *path, char **argv, char **envp, int socket)
+void exec_script(const struct program *program, const char *path, char **argv, char **envp,
+                 int socket)
 {
     const struct request request = {program, path, (guest_addr)argv, (guest_addr)envp, socket};
     long args[6];

@@ -8,5 +8,5 @@
 void exec_start(const char *engine);
 
 /* Starts the engine again, for a program that turned out to be a script. */
-_Noreturn void exec_script(const struct program *program, const char *path, char **argv, char **envp,
-                           int socket);
+_Noreturn void exec_script(const struct program *program, const char *path, char **argv,
+                           char **envp, int socket);

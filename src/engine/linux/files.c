@@ -31,7 +31,8 @@ int files_move_up(int file)
     const uint64_t limit = files_raise_limit();
     /* Best is just past the guest's limit, where it can open nothing. */
     long moved = limit <= HIGHEST_USUAL ? sys(SYS_fcntl, file, F_DUPFD_CLOEXEC, limit) : -1;
-    for (long from = (long)LESSER(limit, HIGHEST_USUAL) - ROOM; moved < 0 && from > -ROOM; from -= ROOM)
+    for (long from = (long)LESSER(limit, HIGHEST_USUAL) - ROOM; moved < 0 && from > -ROOM;
+         from -= ROOM)
         moved = sys(SYS_fcntl, file, F_DUPFD_CLOEXEC, GREATER(from, 0));
     files_restore_limit(limit);
     sys(SYS_close, file);
@@ -75,7 +76,6 @@ long on_use_of_descriptor(struct call *call)
 {
     return own_file(call->task, call->args[0]) ? -EBADF : pass_on(call);
 }
-
 
 long on_close_range(struct call *call)
 {

@@ -120,8 +120,8 @@ static char *append_string(char **end, const char *text)
 
 static guest_addr map_or_fail(size_t size, int protection)
 {
-    const long start =
-        memory_map(0, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    const long start = memory_map(0, size, protection,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (sys_failed(start))
         fail("there is too little address space for the program's stack");
     return start;
@@ -139,7 +139,8 @@ static guest_addr copy_to_fixed_stack(const struct first_stack *stack)
     map_or_fail(STACK_GUARD, PROT_NONE);
 
     char **words = (char **)rsp;
-    Elf64_auxv_t *auxv = memcpy(words + arguments + variables + 3, stack->auxv, auxv_size(stack->auxv));
+    Elf64_auxv_t *auxv =
+        memcpy(words + arguments + variables + 3, stack->auxv, auxv_size(stack->auxv));
     for (; auxv->a_type != AT_NULL; auxv++) {
         uint64_t *value = &auxv->a_un.a_val;
         if (auxv->a_type == AT_RANDOM) {
@@ -192,7 +193,7 @@ guest_addr first_stack_finish(const struct first_stack *stack, const struct load
     const guest_addr rsp =
         jit.settings.repeatable ? copy_to_fixed_stack(stack) : (guest_addr)(stack->argv - 1);
     if (loaded->executable_stack)
-        memory_note(ALIGN_DOWN(rsp, PAGE_BYTES) - limits_stack_size(), limits_stack_size() + PAGE_BYTES,
-                    PROT_WRITE | PROT_EXEC, false, -1, 0);
+        memory_note(ALIGN_DOWN(rsp, PAGE_BYTES) - limits_stack_size(),
+                    limits_stack_size() + PAGE_BYTES, PROT_WRITE | PROT_EXEC, false, -1, 0);
     return rsp;
 }

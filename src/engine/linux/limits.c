@@ -35,8 +35,9 @@ struct jit_limits limits_for_translator(const struct engine_settings *settings)
     const uint64_t scale = GREATER(LESSER(room / MEGABYTES(320), FULL_SCALE), 1);
     const uint64_t shadow = GREATER(2 * limits_stack_size(), MEGABYTES(16));
     return (struct jit_limits){
-        .cache_size = settings->cache_size ? GREATER(ALIGN_UP(settings->cache_size, MEGABYTES(1)), LEAST_CACHE)
-                                           : MEGABYTES(8) * scale,
+        .cache_size = settings->cache_size
+                          ? GREATER(ALIGN_UP(settings->cache_size, MEGABYTES(1)), LEAST_CACHE)
+                          : MEGABYTES(8) * scale,
         .functions = scale << 15,
         .shared = {.shadow_size = LESSER(shadow, MEGABYTES(scale == FULL_SCALE ? 512 : 4 * scale)),
                    .max_edges = scale << 16,

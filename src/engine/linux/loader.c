@@ -12,13 +12,15 @@ struct extent {
 };
 
 #define EACH_SEGMENT(at, elf)                                                                      \
-    for (const Elf64_Phdr *(at) = (elf)->segments; (at) < (elf)->segments + (elf)->header.e_phnum; (at)++)
+    for (const Elf64_Phdr *(at) = (elf)->segments; (at) < (elf)->segments + (elf)->header.e_phnum; \
+         (at)++)
 
 static bool reserve(const struct elf_file *elf, struct extent *extent)
 {
     uint64_t alignment = PAGE_BYTES;
     *extent = (struct extent){.low = UINT64_MAX};
-    EACH_SEGMENT (at, elf) {
+    EACH_SEGMENT(at, elf)
+    {
         if (at->p_type != PT_LOAD)
             continue;
         extent->low = LESSER(extent->low, ALIGN_DOWN(at->p_vaddr, PAGE_BYTES));
@@ -62,8 +64,8 @@ static struct extent map_file(struct elf_file *elf, int file, const char *path)
     if (obstacle)
         fail_with(STATUS_CANNOT_RUN, "%s %s", path, obstacle);
     bool mapped = reserve(elf, &extent);
-    EACH_SEGMENT (at, elf)
-        mapped = mapped && (at->p_type != PT_LOAD || map_segment(at, file, extent.bias));
+    EACH_SEGMENT(at, elf)
+    mapped = mapped && (at->p_type != PT_LOAD || map_segment(at, file, extent.bias));
     if (!mapped)
         fail_with(STATUS_CANNOT_RUN, "%s cannot be mapped into memory", path);
     sys(SYS_close, file);
@@ -81,7 +83,8 @@ struct loaded loader_load(int file, const char *path)
         .low = extent.low + extent.bias,
         .high = extent.high + extent.bias,
     };
-    EACH_SEGMENT (at, &elf) {
+    EACH_SEGMENT(at, &elf)
+    {
         if (at->p_type == PT_LOAD && elf.header.e_phoff - at->p_offset < at->p_filesz)
             loaded.headers = at->p_vaddr + elf.header.e_phoff - at->p_offset + extent.bias;
         loaded.executable_stack |= at->p_type == PT_GNU_STACK && at->p_flags & PF_X;

@@ -22,7 +22,8 @@ static void greet(const struct first_stack *stack)
 {
     const char *end = stack->envp[0] ? stack->envp[0] : stack->engine_variable;
     const char *arguments = stack->argv[0] ? stack->argv[0] : end;
-    const struct message hello = {MESSAGE_HELLO, LESSER(end - arguments, MESSAGE_MAX_TEXT), sys(SYS_getpid), 0};
+    const struct message hello = {MESSAGE_HELLO, LESSER(end - arguments, MESSAGE_MAX_TEXT),
+                                  sys(SYS_getpid), 0};
     int received[2];
     const uint64_t limit = files_raise_limit();
     channel_send(hello, arguments, -1);
@@ -94,7 +95,8 @@ int main(int argc, char **argv)
     greet(&stack);
     prepare_cpu(&stack);
     jit.limits = limits_for_translator(&jit.settings);
-    struct task *task = tasks_start(files[FILE_MEMORY], jit.settings.repeatable ? PLACEMENT_TOP : 0);
+    struct task *task =
+        tasks_start(files[FILE_MEMORY], jit.settings.repeatable ? PLACEMENT_TOP : 0);
     task->files = files;
     task_attach(task);
     signals_start(task);

@@ -44,9 +44,10 @@ void memory_note(guest_addr start, size_t size, int protection, bool shared, int
                  uint64_t offset)
 {
     const bool executable = protection & PROT_EXEC;
-    const struct module *module = executable && file >= 0
-                                      ? announce((struct message){MESSAGE_MODULE, 0, offset, start}, NULL, file)
-                                      : NULL;
+    const struct module *module =
+        executable && file >= 0
+            ? announce((struct message){MESSAGE_MODULE, 0, offset, start}, NULL, file)
+            : NULL;
     mappings_add((struct mapping){start, end_of(start, size), module, executable,
                                   protection & PROT_WRITE, shared});
 }
@@ -189,7 +190,8 @@ long on_shmat(struct call *call)
         call->args[1] = (long)placement_choose(0, segment.shm_segsz);
     const long start = pass_on_quickly(call);
     if (!sys_failed(start)) {
-        memory_note(start, segment.shm_segsz, call->args[2] & SHM_EXEC ? PROT_EXEC : 0, true, -1, 0);
+        memory_note(start, segment.shm_segsz, call->args[2] & SHM_EXEC ? PROT_EXEC : 0, true, -1,
+                    0);
         placement_take(start, end_of(start, segment.shm_segsz));
     }
     lock_drop(&jit.lock);

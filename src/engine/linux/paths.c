@@ -34,7 +34,8 @@ bool paths_is_own_program(const char *path)
 {
     if (!skip(&path, "/proc/") || !program_path[0])
         return false;
-    if (!skip(&path, "self") && !skip(&path, "thread-self") && text_number(&path) != sys(SYS_getpid))
+    if (!skip(&path, "self") && !skip(&path, "thread-self") &&
+        text_number(&path) != sys(SYS_getpid))
         return false;
     if (skip(&path, "/task/"))
         text_number(&path);

@@ -78,7 +78,8 @@ void placement_take(guest_addr start, guest_addr end)
 {
     if (!in_use())
         return;
-    for (uint32_t at; (at = first_below(end)) < free_ranges.count && free_ranges.rows[at].end > start;) {
+    for (uint32_t at;
+         (at = first_below(end)) < free_ranges.count && free_ranges.rows[at].end > start;) {
         const struct range whole = free_ranges.rows[at];
         erase(at);
         if (whole.start < start)
@@ -110,11 +111,13 @@ guest_addr placement_move_break(guest_addr wanted)
 {
     if (wanted < PLACEMENT_BREAK || wanted > BREAK_END)
         return program_break;
-    const guest_addr old_end = ALIGN_UP(program_break, PAGE_BYTES), end = ALIGN_UP(wanted, PAGE_BYTES);
+    const guest_addr old_end = ALIGN_UP(program_break, PAGE_BYTES),
+                     end = ALIGN_UP(wanted, PAGE_BYTES);
     if (end < old_end)
         sys(SYS_munmap, end, old_end - end);
-    if (end <= old_end || !sys_failed(sys(SYS_mmap, old_end, end - old_end, PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
+    if (end <= old_end ||
+        !sys_failed(sys(SYS_mmap, old_end, end - old_end, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
         program_break = wanted;
     return program_break;
 }

@@ -30,7 +30,8 @@ const char *elf_read(struct elf_file *elf, int file)
     for (const Elf64_Phdr *at = elf->segments; at < elf->segments + header->e_phnum; at++) {
         loads |= at->p_type == PT_LOAD;
         if (at->p_type == PT_INTERP &&
-            (at->p_filesz - 1 >= PATH_MAX || !read_at(file, elf->interpreter, at->p_filesz, at->p_offset) ||
+            (at->p_filesz - 1 >= PATH_MAX ||
+             !read_at(file, elf->interpreter, at->p_filesz, at->p_offset) ||
              elf->interpreter[at->p_filesz - 1]))
             return damaged;
     }
@@ -87,7 +88,8 @@ static bool examine_elf(struct program *program, const struct stat *status)
         return refuse(program, obstacle, STATUS_CANNOT_RUN,
                       elf.header.e_ident[EI_CLASS] == ELFCLASS32 && elf.header.e_machine == EM_386);
     if (elf.interpreter[0] && sys(SYS_access, elf.interpreter, X_OK) != 0)
-        return refuse(program, "needs a dynamic linker that was not found", STATUS_NOT_FOUND, false);
+        return refuse(program, "needs a dynamic linker that was not found", STATUS_NOT_FOUND,
+                      false);
     if (changes_identity(program->file, status))
         return refuse(program, "is setuid or has other privileges", STATUS_CANNOT_RUN, true);
     return true;
@@ -111,7 +113,8 @@ static bool open_program(struct program *program, int folder, const char *path, 
     if (access == -ENOSYS || access == -EPERM)
         access = sys(SYS_faccessat, folder, path, X_OK);
     if (!S_ISREG(status->st_mode) || access != 0)
-        return refuse(program, nested ? "names an interpreter that is not executable" : "is not executable",
+        return refuse(program,
+                      nested ? "names an interpreter that is not executable" : "is not executable",
                       STATUS_CANNOT_RUN, false);
     program->file = (int)sys(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC);
     return program->file >= 0 || refuse(program, "cannot be read", STATUS_CANNOT_RUN, true);
@@ -137,7 +140,8 @@ bool program_examine(struct program *program, int folder, const char *path, int 
         else
             text_format(script->line, sizeof script->line, "#!%s", for_shell ? "/bin/sh" : "");
         if (!parse_script(script))
-            return refuse(program, "is neither an ELF program nor a script", STATUS_CANNOT_RUN, false);
+            return refuse(program, "is neither an ELF program nor a script", STATUS_CANNOT_RUN,
+                          false);
         sys(SYS_close, program->file);
         path = script->interpreter;
     }

@@ -9,7 +9,13 @@
 #include "base/hash.h"
 #include "engine/linux/placement.h"
 
-enum { CPU_COUNT = 4, MEMORY_DEVICES = 1, RANDOM_DEVICE = 8, URANDOM_DEVICE = 9, TICKS_PER_READ = 10000 };
+enum {
+    CPU_COUNT = 4,
+    MEMORY_DEVICES = 1,
+    RANDOM_DEVICE = 8,
+    URANDOM_DEVICE = 9,
+    TICKS_PER_READ = 10000
+};
 
 /* Where the kernel puts a position-independent executable, as the engine is, and its heap. */
 #define EXECUTABLE_LOW 0x550000000000ul
@@ -44,7 +50,8 @@ void repeatable_note(enum outside_input input)
 static void fill_randomly(guest_addr to, size_t size)
 {
     for (size_t done = 0; done < size; done += sizeof(uint64_t))
-        guest_write(to + done, &(uint64_t){repeatable_random()}, LESSER(size - done, sizeof(uint64_t)));
+        guest_write(to + done, &(uint64_t){repeatable_random()},
+                    LESSER(size - done, sizeof(uint64_t)));
 }
 
 static long on_getrandom(struct call *call)
@@ -59,9 +66,9 @@ static long on_read(struct call *call)
 {
     struct stat status = {0};
     sys(SYS_fstat, call->args[0], &status);
-    const bool random = S_ISCHR(status.st_mode) &&
-                        (status.st_rdev == (MEMORY_DEVICES << 8 | RANDOM_DEVICE) ||
-                         status.st_rdev == (MEMORY_DEVICES << 8 | URANDOM_DEVICE));
+    const bool random =
+        S_ISCHR(status.st_mode) && (status.st_rdev == (MEMORY_DEVICES << 8 | RANDOM_DEVICE) ||
+                                    status.st_rdev == (MEMORY_DEVICES << 8 | URANDOM_DEVICE));
     const long size = pass_on(call);
     if (size > 0 && !random && !S_ISREG(status.st_mode))
         repeatable_note(OUTSIDE_INPUT);
@@ -72,7 +79,8 @@ static long on_read(struct call *call)
         return size;
     }
     struct iovec part;
-    for (size_t left = size, i = 0; left && guest_read(&part, call->args[1] + i * sizeof part, sizeof part); i++) {
+    for (size_t left = size, i = 0;
+         left && guest_read(&part, call->args[1] + i * sizeof part, sizeof part); i++) {
         fill_randomly((guest_addr)part.iov_base, LESSER(left, part.iov_len));
         left -= LESSER(left, part.iov_len);
     }

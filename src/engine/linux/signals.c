@@ -138,7 +138,9 @@ long on_sigprocmask(struct call *call)
             return -EFAULT;
         if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
             return -EINVAL;
-        if (!signals_set_mask(call->task, how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set))
+        if (!signals_set_mask(call->task, how == SIG_BLOCK     ? old | set
+                                          : how == SIG_UNBLOCK ? old & ~set
+                                                               : set))
             return RESTART;
     }
     return !call->args[2] || guest_write(call->args[2], &old, sizeof old) ? 0 : -EFAULT;
@@ -157,14 +159,16 @@ long on_sigpending(struct call *call)
 static bool runs_on_stack(const struct task *task, guest_addr rsp)
 {
     const stack_t *stack = &task->signals.stack;
-    return !(stack->ss_flags & SS_AUTODISARM) && rsp - (guest_addr)stack->ss_sp - 1 < stack->ss_size;
+    return !(stack->ss_flags & SS_AUTODISARM) &&
+           rsp - (guest_addr)stack->ss_sp - 1 < stack->ss_size;
 }
 
 stack_t signals_stack(const struct task *task, guest_addr rsp)
 {
     stack_t stack = task->signals.stack;
-    stack.ss_flags = (stack.ss_flags & SS_AUTODISARM) |
-                     (!stack.ss_size ? SS_DISABLE : runs_on_stack(task, rsp) ? SS_ONSTACK : 0);
+    stack.ss_flags = (stack.ss_flags & SS_AUTODISARM) | (!stack.ss_size             ? SS_DISABLE
+                                                         : runs_on_stack(task, rsp) ? SS_ONSTACK
+                                                                                    : 0);
     return stack;
 }
 
@@ -225,7 +229,8 @@ long on_masked_wait(struct call *call)
     struct task *task = call->task;
     struct task_signals *signals = &task->signals;
     const guest_addr address = wait_mask_address(call);
-    const bool masked = address && guest_read(&signals->wait_mask, address, sizeof signals->wait_mask);
+    const bool masked =
+        address && guest_read(&signals->wait_mask, address, sizeof signals->wait_mask);
     long result = -EINTR;
     if (masked && held_back(task) & ~signals->wait_mask)
         task->thread.attention |= ATTEND_SIGNAL;

@@ -22,8 +22,8 @@ long pass_on(struct call *call)
     const long result = kernel_call(&task->thread.attention, call->number, call->args);
     turns_return(task);
     world_rise(task);
-    const bool spurious = result == -EINTR && task->signals.poked &&
-                          !(task->thread.attention & ATTEND_SIGNAL);
+    const bool spurious =
+        result == -EINTR && task->signals.poked && !(task->thread.attention & ATTEND_SIGNAL);
     return spurious ? RESTART : result;
 }
 
@@ -129,7 +129,8 @@ static long run_timed(syscall_handler *handler, struct call *call)
     const uint64_t wall = nanoseconds(CLOCK_MONOTONIC), cpu = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     const long result = handler(call);
     const uint64_t cpu_after = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-    const uint64_t times[] = {nanoseconds(CLOCK_MONOTONIC) - wall, cpu_after - LESSER(cpu, cpu_after)};
+    const uint64_t times[] = {nanoseconds(CLOCK_MONOTONIC) - wall,
+                              cpu_after - LESSER(cpu, cpu_after)};
     if (result != RESTART)
         events_put(&call->task->thread, EVENT_SYSCALL, call->number, times, COUNT_OF(times));
     return result;

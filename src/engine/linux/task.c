@@ -81,9 +81,8 @@ static struct task *map_block(int memory)
 {
     const uint64_t anchor = (uint64_t)jit.anchor;
     const uint64_t distance = BLOCK_DISTANCE + task_count * block_size();
-    const uint64_t block =
-        reserve(ALIGN_DOWN(blocks_go_up ? anchor + distance : anchor - distance, PAGE_BYTES),
-                block_size());
+    const uint64_t block = reserve(
+        ALIGN_DOWN(blocks_go_up ? anchor + distance : anchor - distance, PAGE_BYTES), block_size());
     if (sys_failed((long)block))
         return NULL;
     const bool usable = task_count < MAX_THREADS && (host_cpu.segment_base || block > anchor);
@@ -162,7 +161,8 @@ struct task *tasks_start(int memory, guest_addr hint)
     return task;
 }
 
-/* The kernel is done with a task's stacks once it is gone, and the recorder once its slice is free. */
+/* The kernel is done with a task's stacks once it is gone, and the recorder once its slice is free.
+ */
 static struct task *find_unused(unsigned *backlog)
 {
     static uint32_t next;

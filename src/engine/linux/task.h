@@ -18,7 +18,8 @@ struct held_signal {
     uint64_t error, trap, fault_address;
 };
 
-/* SIGSEGV and SIGBUS are never really blocked, so those that are sent wait in places of their own. */
+/* SIGSEGV and SIGBUS are never really blocked, so those that are sent wait in places of their own.
+ */
 enum held_place { HELD_FAULT, HELD_ANY, HELD_SEGV, HELD_BUS, HELD_PLACES };
 
 struct task_signals {

@@ -46,7 +46,9 @@ void world_stop(struct task *task)
         for (struct task *other = NULL; (other = task_after(other));) {
             if (other == task)
                 continue;
-            const bool told = __atomic_fetch_or(&other->thread.attention, ATTEND_STOP, __ATOMIC_SEQ_CST) & ATTEND_STOP;
+            const bool told =
+                __atomic_fetch_or(&other->thread.attention, ATTEND_STOP, __ATOMIC_SEQ_CST) &
+                ATTEND_STOP;
             if (!told && !other->at_rest)
                 poke(other);
             if (!told || (!other->at_rest && !has_died(other)))

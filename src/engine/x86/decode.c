@@ -62,7 +62,8 @@ static void fill_values(struct insn *insn)
 /* A client request is four rotations of rdi that cancel out, and then `xchg rbx, rbx`. */
 enum { REQUEST_START = 0x03c7c148, REQUEST_END = 0xdb8748 };
 
-static const char request[] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
+static const char request[] =
+    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
 bool decode_whole_requests;
 
 static void recognise_request(struct insn *insn, uint64_t bytes)
@@ -83,8 +84,8 @@ enum decode_result insn_decode(struct insn *insn, guest_addr address, guest_addr
 {
     insn->address = address;
     __builtin_memset(insn->bytes, 0, sizeof insn->bytes);
-    const size_t available =
-        guest_copy(insn->bytes, (const void *)address, LESSER(limit - address, MAX_INSN_LENGTH + 1));
+    const size_t available = guest_copy(insn->bytes, (const void *)address,
+                                        LESSER(limit - address, MAX_INSN_LENGTH + 1));
     uint64_t bytes;
     __builtin_memcpy(&bytes, insn->bytes, sizeof bytes);
 

@@ -154,7 +154,8 @@ static void describe_rsp_write(const struct decoded *in, struct insn_form *form)
                                                    : STACK_FROM_REG;
         form->stack_sign = 1;
     } else if (mnemonic != ZYDIS_MNEMONIC_XCHG && source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        const bool frame = mnemonic == ZYDIS_MNEMONIC_MOV && source->reg.value == ZYDIS_REGISTER_RBP;
+        const bool frame =
+            mnemonic == ZYDIS_MNEMONIC_MOV && source->reg.value == ZYDIS_REGISTER_RBP;
         form->stack = frame ? STACK_FROM_FRAME : STACK_FROM_REG;
     }
 }
@@ -210,11 +211,13 @@ static void describe_implied(const struct decoded *in, struct insn_form *form)
         form->saves_state = form->vector == VECTOR_WIDE;
     }
     const ZyanU64 prefixes = in->insn.attributes;
-    form->repeats = prefixes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE) &&
-                    category == ZYDIS_CATEGORY_STRINGOP;
+    form->repeats =
+        prefixes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE) &&
+        category == ZYDIS_CATEGORY_STRINGOP;
     if (form->repeats)
         form->condition = !(in->insn.cpu_flags->modified & ARITHMETIC_FLAGS) ? ALWAYS
-                          : prefixes & ZYDIS_ATTRIB_HAS_REPNE ? IF_NOT_EQUAL : IF_EQUAL;
+                          : prefixes & ZYDIS_ATTRIB_HAS_REPNE                ? IF_NOT_EQUAL
+                                                                             : IF_EQUAL;
     if (in->insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
         form->may_fault = true;
 }
@@ -306,16 +309,18 @@ bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form, uns
             describe_rsp_write(&in, form);
     }
     if (regular)
-        *key_length = form->disp_size ? form->disp_at : form->imm_size ? form->imm_at : form->length;
+        *key_length = form->disp_size  ? form->disp_at
+                      : form->imm_size ? form->imm_at
+                                       : form->length;
     return true;
 }
 
 static bool accesses_memory(const struct decoded *in, const ZydisDecodedOperand *operand)
 {
     const ZydisInstructionCategory category = in->insn.meta.category;
-    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
-           in->insn.mnemonic != ZYDIS_MNEMONIC_NOP && category != ZYDIS_CATEGORY_PREFETCH &&
-           category != ZYDIS_CATEGORY_PREFETCHWT1;
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && in->insn.mnemonic != ZYDIS_MNEMONIC_NOP &&
+           category != ZYDIS_CATEGORY_PREFETCH && category != ZYDIS_CATEGORY_PREFETCHWT1;
 }
 
 unsigned insn_accesses(const struct insn *insn, struct access accesses[MAX_ACCESSES])

@@ -33,7 +33,8 @@ static unsigned extension_bits(unsigned reg, struct operand operand)
 static void emit_operand(struct emitter *out, unsigned reg, struct operand operand, size_t trailing)
 {
     const unsigned middle = (reg & 7) << 3, base = operand.base & 7;
-    const unsigned index = operand.scale << 6 | (operand.index == NO_REG ? 4 : operand.index & 7) << 3;
+    const unsigned index = operand.scale << 6 | (operand.index == NO_REG ? 4 : operand.index & 7)
+                                                    << 3;
     if (operand.kind == OPERAND_REGISTER) {
         emit_u8(out, 0xc0 | middle | base);
     } else if (operand.kind != OPERAND_BASED) {
@@ -156,8 +157,7 @@ cache_addr emit_branch(struct emitter *out, enum condition condition, const uint
     const size_t opcode_size = condition < ALWAYS ? 2 : 1;
     while ((uintptr_t)(out->at + opcode_size) % CACHE_LINE > CACHE_LINE - 4)
         emit_u8(out, PREFIX_PADDING);
-    emit_value(out,
-               condition < ALWAYS ? 0x800f | condition << 8 : 0xe8 | (condition == ALWAYS),
+    emit_value(out, condition < ALWAYS ? 0x800f | condition << 8 : 0xe8 | (condition == ALWAYS),
                opcode_size);
     cache_addr displacement = out->at;
     emit_value(out, target - (displacement + 4), 4);
@@ -179,7 +179,10 @@ cache_addr branch_target(cache_addr displacement)
 
 cache_addr emit_skip(struct emitter *out, enum condition condition)
 {
-    emit_value(out, condition == ALWAYS ? 0xeb : condition == IF_RCX_ZERO ? 0xe3 : 0x70 | condition,
+    emit_value(out,
+               condition == ALWAYS        ? 0xeb
+               : condition == IF_RCX_ZERO ? 0xe3
+                                          : 0x70 | condition,
                2);
     return out->at;
 }
@@ -202,7 +205,7 @@ void emit_flags_from_ax(struct emitter *out)
 
 void emit_store_flags(struct emitter *out, struct operand operand)
 {
-    emit_u8(out, 0x9c);                                /* pushf */
+    emit_u8(out, 0x9c);                               /* pushf */
     emit_with_immediate(out, 0x8f, 0, operand, 0, 0); /* pop */
 }
 

@@ -14,17 +14,28 @@ static const struct feature {
     uint32_t leaf;
     uint8_t reg, bit, level;
 } features[] = {
-    {"SSE3", 1, ECX, 0, CPU_X86_64_V2},          {"SSSE3", 1, ECX, 9, CPU_X86_64_V2},
-    {"CMPXCHG16B", 1, ECX, 13, CPU_X86_64_V2},   {"SSE4.1", 1, ECX, 19, CPU_X86_64_V2},
-    {"SSE4.2", 1, ECX, 20, CPU_X86_64_V2},       {"POPCNT", 1, ECX, 23, CPU_X86_64_V2},
-    {"LAHF", EXTENDED + 1, ECX, 0, CPU_X86_64_V2}, {"FMA", 1, ECX, 12, CPU_X86_64_V3},
-    {"MOVBE", 1, ECX, 22, CPU_X86_64_V3},        {"XSAVE", 1, ECX, 26, CPU_X86_64_V3},
-    {"OSXSAVE", 1, ECX, 27, CPU_X86_64_V3},      {"AVX", 1, ECX, 28, CPU_X86_64_V3},
-    {"F16C", 1, ECX, 29, CPU_X86_64_V3},         {"BMI1", 7, EBX, 3, CPU_X86_64_V3},
-    {"AVX2", 7, EBX, 5, CPU_X86_64_V3},          {"BMI2", 7, EBX, 8, CPU_X86_64_V3},
-    {"LZCNT", EXTENDED + 1, ECX, 5, CPU_X86_64_V3}, {"AVX512F", 7, EBX, 16, CPU_X86_64_V4},
-    {"AVX512DQ", 7, EBX, 17, CPU_X86_64_V4},     {"AVX512CD", 7, EBX, 28, CPU_X86_64_V4},
-    {"AVX512BW", 7, EBX, 30, CPU_X86_64_V4},     {"AVX512VL", 7, EBX, 31, CPU_X86_64_V4},
+    {"SSE3", 1, ECX, 0, CPU_X86_64_V2},
+    {"SSSE3", 1, ECX, 9, CPU_X86_64_V2},
+    {"CMPXCHG16B", 1, ECX, 13, CPU_X86_64_V2},
+    {"SSE4.1", 1, ECX, 19, CPU_X86_64_V2},
+    {"SSE4.2", 1, ECX, 20, CPU_X86_64_V2},
+    {"POPCNT", 1, ECX, 23, CPU_X86_64_V2},
+    {"LAHF", EXTENDED + 1, ECX, 0, CPU_X86_64_V2},
+    {"FMA", 1, ECX, 12, CPU_X86_64_V3},
+    {"MOVBE", 1, ECX, 22, CPU_X86_64_V3},
+    {"XSAVE", 1, ECX, 26, CPU_X86_64_V3},
+    {"OSXSAVE", 1, ECX, 27, CPU_X86_64_V3},
+    {"AVX", 1, ECX, 28, CPU_X86_64_V3},
+    {"F16C", 1, ECX, 29, CPU_X86_64_V3},
+    {"BMI1", 7, EBX, 3, CPU_X86_64_V3},
+    {"AVX2", 7, EBX, 5, CPU_X86_64_V3},
+    {"BMI2", 7, EBX, 8, CPU_X86_64_V3},
+    {"LZCNT", EXTENDED + 1, ECX, 5, CPU_X86_64_V3},
+    {"AVX512F", 7, EBX, 16, CPU_X86_64_V4},
+    {"AVX512DQ", 7, EBX, 17, CPU_X86_64_V4},
+    {"AVX512CD", 7, EBX, 28, CPU_X86_64_V4},
+    {"AVX512BW", 7, EBX, 30, CPU_X86_64_V4},
+    {"AVX512VL", 7, EBX, 31, CPU_X86_64_V4},
 };
 
 /* The first row that fits answers. What no row has is zero. */
@@ -94,7 +105,8 @@ const char *model_start(enum cpu_model wanted)
 {
     model = wanted;
     level = model == CPU_VALGRIND ? CPU_X86_64_V3 : model;
-    for (const struct feature *feature = features; feature < features + COUNT_OF(features); feature++) {
+    for (const struct feature *feature = features; feature < features + COUNT_OF(features);
+         feature++) {
         uint32_t host[4];
         if (feature->level > level) /* Asking takes microseconds in a virtual machine. */
             break;
@@ -124,7 +136,8 @@ void model_identify(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
         !(level >= CPU_X86_64_V3 && look_up(avx_leaves, leaf, subleaf, out)) &&
         !look_up(common_leaves, leaf, subleaf, out))
         memset(out, 0, 4 * sizeof *out);
-    for (const struct feature *feature = features; feature < features + COUNT_OF(features); feature++)
+    for (const struct feature *feature = features; feature < features + COUNT_OF(features);
+         feature++)
         if (feature->level <= level && feature->leaf == leaf && (leaf != 7 || subleaf == 0))
             out[feature->reg] |= 1u << feature->bit;
 }

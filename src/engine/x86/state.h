@@ -8,7 +8,8 @@ void state_start(uint64_t components);
 size_t state_frame_size(void);
 
 bool state_save(guest_addr to);
-/* `*wide` is set if the upper parts of the vector registers may be in use. An address of 0 clears. */
+/* `*wide` is set if the upper parts of the vector registers may be in use. An address of 0 clears.
+ */
 bool state_restore(guest_addr from, bool *wide);
 /* As at the start of a program. */
 void state_clear(void);
