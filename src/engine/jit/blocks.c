@@ -17,6 +17,7 @@ struct block {
     struct place after;
     int16_t last_depth; /* Before the last instruction. */
     bool moves_stack;   /* The last instruction may end activations or switch stacks. */
+    bool lowers_stack; /* By an amount that is not known. */
     int64_t rsp;        /* From an arbitrary origin, as are the stack addresses stored to. */
     int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
     unsigned stores;
@@ -54,6 +55,7 @@ static void track_stack(struct block *block, const struct insn *insn)
         block->rsp += insn->stack_delta;
     else if (insn->form.stack > STACK_SET_FRAME)
         block->stores = 0;
+    block->lowers_stack |= insn->form.stack == STACK_LOWER;
     block->last_depth = place->depth;
     place_follow_stack(place, insn);
     block->moves_stack = insn->form.stack > STACK_LOWER ||
@@ -66,7 +68,7 @@ static void read_block(struct block *block, const struct cursor *cursor, const s
     block->insns[0] = *first;
     block->count = 0;
     block->after = cursor->place;
-    block->moves_stack = false;
+    block->moves_stack = block->lowers_stack = false;
     block->stores = 0;
     for (;;) {
         const struct insn *insn = &block->insns[block->count++];
@@ -177,6 +179,9 @@ static void emit_body(struct cursor *cursor, const struct block *block,
 static bool end_in_stack_move(struct cursor *cursor, const struct insn *insn, int16_t depth_before)
 {
     struct emitter *out = cursor->out;
+    const struct edge *inlined = inlined_edge(cursor->place.context);
+    if (inlined && inlined->is.role == EDGE_RESOLVER) /* It only takes down its own frame. */
+        return true;
     const bool switches = insn->form.stack == STACK_LOAD || (insn->form.stack == STACK_FROM_REG &&
                                                              leads_to_transfer(cursor->place.pc));
     const bool resizes = insn->form.stack != STACK_FROM_REG || cursor->place.frame != DEPTH_UNKNOWN;
@@ -184,7 +189,7 @@ static bool end_in_stack_move(struct cursor *cursor, const struct insn *insn, in
     const uint32_t link = cursor_link(cursor, LINK_STACK);
     link_at(link)->detail = switches;
     link_at(link)->place.depth = depth_before;
-    if (switches || !resizes || inlined_edge(cursor->place.context)) {
+    if (switches || !resizes || inlined) {
         link_emit_exit(out, link);
         return false;
     }
@@ -265,6 +270,8 @@ bool translate_block(struct cursor *cursor, const struct insn *first, const stru
     read_block(&block, cursor, first, span);
     emit_body(cursor, &block, span);
     const struct insn *last = &block.insns[block.count - 1];
+    if (block.lowers_stack)
+        function_at(context_at(cursor->place.context)->function)->irregular = true;
     if (block.moves_stack)
         return end_in_stack_move(cursor, last, block.last_depth);
     /* Running off a function's end, or past a trap, is rare: wait until it happens. */
