@@ -112,6 +112,8 @@ static void emit_byte_check(struct cursor *cursor, const struct block *block, si
         const size_t at = LESSER(next, size - unit);
         int32_t expected;
         memcpy(&expected, bytes + at, sizeof expected);
+        if ((start + at) % unit)
+            emit_u8(out, UNALIGNED_PREFIX);
         emit_arithmetic(out, ALU_CMP, unit,
                         reaches ? near((void *)(start + at)) : based(R11, (int)at),
                         unit == 1 ? (int8_t)expected : expected);

@@ -178,6 +178,7 @@ static void take_exit(struct thread *thread)
 {
     const uint32_t id = thread->exit_link;
     thread->exit_link = 0;
+    extern int tune[16]; tune[14]++;
     if (link_at(id)->kind == LINK_ASSIST) {
         assist(thread, link_at(id));
         return;

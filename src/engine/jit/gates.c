@@ -15,6 +15,8 @@ void gates_emit(struct emitter *out, bool (*handler)(struct thread *thread))
     emit_op(out, OP_LOAD, RSP, THREAD(engine_stack));
     emit_store_flags(out, THREAD(flags));
 
+    emit_clear_alignment_check(out, THREAD(flags));
+
     call_handler = out->at;
     emit_clear_direction(out);
     emit_op(out, OP_LOAD, RDI, THREAD(self));

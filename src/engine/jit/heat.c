@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "engine/jit/links.h"
 
-int tune[8] = {400, 60, 6, 4, 1, 400, 0, 0};
+int tune[16] = {400, 60, 6, 4, 1, 400, 0, 0};
 #define DEFAULT_HOT_COUNT tune[0]
 #define SMALL_FUNCTION tune[1]
 #define MAX_NESTING tune[2]
@@ -161,4 +161,13 @@ void heat_refuel(struct thread *thread)
 {
     thread->fuel = jit.settings.hot_count ? (int32_t)(jit.settings.hot_count + cache.nodes.count)
                                           : FIRST_FUEL + (int32_t)cache.nodes.count * FUEL_PER_NODE;
+}
+
+void tune_report(void);
+void tune_report(void)
+{
+    if (!tune[15]) return;
+    int hot = cache.areas[0].blocks.count, cold = cache.areas[1].blocks.count;
+    warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB %d %d %d exits %d tallies %d", cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count, link_new((struct link){0}),
+      call_graph.edges.count, call_graph.contexts.count, epoch, (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10, (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10, (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], tallies.count);
 }

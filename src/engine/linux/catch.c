@@ -61,6 +61,10 @@ static void catch_fault(struct task *task, siginfo_t *info, greg_t *regs)
     } else if (task_guards_stream(task, (uint64_t)info->si_addr)) {
         os_next_chunk(thread);
         regs[REG_R11] = (greg_t)thread->shared->stream_at;
+    } else if (info->si_code == BUS_ADRALN && info->si_signo == SIGBUS &&
+               (*(const uint8_t *)rip == UNALIGNED_PREFIX || (uint64_t)regs[REG_R11] == thread->shared->stream_at)) {
+        task->signals.unchecked = true;
+        regs[REG_EFL] ^= FLAG_ALIGNMENT_CHECK | FLAG_TRAP;
     } else {
         hold(task, HELD_FAULT, info, regs);
         thread->faulted = true;
@@ -89,6 +93,14 @@ void catch_signal(int signal, siginfo_t *info, void *context)
     struct task *task = current_task();
     ucontext_t *user = context;
     greg_t *regs = user->uc_mcontext.gregs;
+    if (regs[REG_EFL] & FLAG_ALIGNMENT_CHECK)
+        __builtin_ia32_writeeflags_u64(INITIAL_FLAGS);
+    if (task->signals.unchecked) {
+        task->signals.unchecked = false;
+        regs[REG_EFL] ^= FLAG_ALIGNMENT_CHECK | FLAG_TRAP;
+        if (signal == SIGTRAP)
+            return;
+    }
     if (is_fault(info)) {
         catch_fault(task, info, regs);
         return;

@@ -28,6 +28,7 @@ struct task_signals {
     uint64_t wait_mask; /* In force, in place of `mask`, while `waiting`. */
     bool waiting;
     bool poked; /* The engine's own signal ended a system call. */
+    bool unchecked; /* One instruction of the translator's runs without the alignment check. */
     stack_t stack;
     struct held_signal held[HELD_PLACES];
 };

@@ -220,6 +220,15 @@ void emit_clear_direction(struct emitter *out)
     emit_u8(out, 0xfc);
 }
 
+void emit_clear_alignment_check(struct emitter *out, struct operand flags)
+{
+    emit_with_immediate(out, 0xf7, 0, flags, FLAG_ALIGNMENT_CHECK, 4); /* test */
+    const cache_addr clear = emit_skip(out, IF_EQUAL);
+    emit_push_value(out, INITIAL_FLAGS);
+    emit_u8(out, 0x9d); /* popf */
+    emit_skip_end(out, clear);
+}
+
 void emit_hash_to_ecx(struct emitter *out, enum reg reg)
 {
     emit_op(out, OP_LEA_32, RCX, indexed(reg, reg, 3, 0));

@@ -136,6 +136,8 @@ void emit_flags_from_ax(struct emitter *out);
 void emit_store_flags(struct emitter *out, struct operand operand);
 void emit_load_flags(struct emitter *out, struct operand operand);
 void emit_clear_direction(struct emitter *out);
+/* Does so, by way of the stack, if the `flags` in memory have it set. */
+void emit_clear_alignment_check(struct emitter *out, struct operand flags);
 /* ecx = bits 8 to 15 of nine times `reg`: a hash for aligned addresses that spares the flags. */
 void emit_hash_to_ecx(struct emitter *out, enum reg reg);
 void emit_return(struct emitter *out, uint16_t extra_bytes);
@@ -144,6 +146,10 @@ static inline unsigned hash_as_emitted(uint64_t value)
 {
     return value * 9 >> 8 & 0xff;
 }
+
+/* Changes nothing, but marks an unaligned access that is not the guest's, should the guest have
+ * turned on alignment checks. */
+enum { UNALIGNED_PREFIX = 0x3e };
 
 /* One byte that raises SIGSEGV. */
 enum { TRAP_BYTE = 0xf4 };
