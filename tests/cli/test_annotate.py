@@ -118,9 +118,7 @@ jcnd=4/5 -2 4
                            ...""".splitlines()]
 
 
-def test_a_rebuilt_binary_is_not_disassembled(quern):
-    if not (quern.path.parent / "../libexec/quern/engine").exists():
-        pytest.skip("no engine for this host")
+def test_a_rebuilt_binary_is_not_disassembled(quern, translator):
     assemble(quern.folder, LOOP)
     quern("record", "--", "./loop")
     (quern.folder / "loop").rename(quern.folder / "kept")

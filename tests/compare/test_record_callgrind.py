@@ -71,6 +71,6 @@ def test_callgrind_annotate_reads_a_recording_without_a_warning(quern, tmp_path,
                           capture_output=True, check=True)
     assert done.stderr == "" and "WARNING" not in done.stdout
     assert re.search(rf"{report['totals']['Ir']:,} .*PROGRAM TOTALS", done.stdout)
-    engine = next(row for row in report["functions"] if row["name"] == "sqlite3VdbeExec")
-    cost = engine["inclusive" if "--inclusive=yes" in options else "self"]["Ir"]
-    assert re.search(rf"{cost:,} .*:sqlite3VdbeExec ", done.stdout)
+    insert = next(row for row in report["functions"] if row["name"] == "sqlite3BtreeInsert")
+    cost = insert["inclusive" if "--inclusive=yes" in options else "self"]["Ir"]
+    assert re.search(rf"{cost:,} .*:sqlite3BtreeInsert ", done.stdout)
