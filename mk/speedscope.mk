@@ -5,4 +5,4 @@ check-speedscope: all
 	cp tests/speedscope/package.json $(BUILD)/speedscope
 	cd $(BUILD)/speedscope && npm install --silent --no-audit --no-fund
 	QUERN=$(abspath $(BUILD))/bin/quern SPEEDSCOPE=$(abspath $(BUILD))/speedscope \
-	    $(PYTHON) -m pytest tests/speedscope
+	    PYTHONPATH=tests/cli $(PYTHON) -m pytest tests/speedscope

@@ -24,6 +24,19 @@ static struct span take_last_word(struct span *text)
     return word;
 }
 
+/* A word, or several in double quotes. */
+static struct span take_event(struct span *text)
+{
+    const size_t length = span_length(*text);
+    const char *quote =
+        length > 2 && text->end[-1] == '"' ? memrchr(text->at, '"', length - 1) : NULL;
+    if (!quote)
+        return take_last_word(text);
+    const struct span event = {quote + 1, text->end - 1};
+    *text = span_trim((struct span){text->at, quote});
+    return event;
+}
+
 /* Digits, which may be grouped in threes by commas as reports print them. */
 static bool read_count(struct span text, uint64_t *count)
 {
@@ -67,7 +80,7 @@ static bool read_limit(struct lines *lines, struct span line, struct gate *gate)
     if (limit.scope == SCOPE_COUNT)
         return lines_error(lines, "expected total, region, function or self, not '%.*s'",
                            SPAN_QUOTE(scope));
-    const struct span amount = take_last_word(&line), event = take_last_word(&line);
+    const struct span amount = take_last_word(&line), event = take_event(&line);
     if (!span_is_empty(amount) && !read_amount(amount, &limit))
         return lines_error(lines, "'%.*s' is not a limit; write one like 1.5%%, +5000 or <=900000",
                            SPAN_QUOTE(amount));

@@ -136,19 +136,22 @@ static bool explain(const struct perf_event *event, int cause, bool attach, stru
     return error_set(err, "cannot sample %s: %s", event->name, reason);
 }
 
+static const char *default_event(struct counters *counters, const struct sample_settings *settings,
+                                 pid_t tid)
+{
+    struct perf_event_attr trial = {0};
+    perf_event_from_name("cycles", &trial);
+    complete_attr(&trial, settings, true);
+    return negotiate(counters, &trial, tid) == 0 ? "cycles" : "cpu-clock";
+}
+
 static bool choose_attributes(struct counters *counters, struct perf_events *events,
                               const struct sample_settings *settings, pid_t tid, struct error *err)
 {
-    static const char *const defaults[] = {"cycles", "cpu-clock"};
-    for (size_t i = 0; !events->list.count; i++) {
-        struct perf_event event = {0};
-        perf_event_from_name(defaults[i], &event.attr);
-        struct perf_event_attr trial = event.attr;
-        complete_attr(&trial, settings, true);
-        if (i + 1 == COUNT_OF(defaults) || negotiate(counters, &trial, tid) == 0) {
-            event.name = xstrdup(defaults[i]);
-            vec_push(&events->list, event);
-        }
+    if (!events->list.count) {
+        struct perf_event event = {.name = xstrdup(default_event(counters, settings, tid))};
+        perf_event_from_name(event.name, &event.attr);
+        vec_push(&events->list, event);
     }
     counters->count_losses = true;
     vec_for_each (event, &events->list) {

@@ -126,6 +126,13 @@ def test_a_bad_limit_is_an_error_with_its_line(diff, line, message):
     assert (done.stdout, done.stderr) == ("", f"quern: limits:3: {message}\n")
 
 
+def test_an_event_with_a_blank_is_quoted(diff):
+    sample = "app 1 1.0: {} cycles:\n\t10 hot loop (/app)\n".format
+    for limit, status in ("+50", 0), ("+49", 1):
+        diff(sample(150), old=sample(100), limits=f'self hot loop "cycles period" {limit}',
+             status=status)
+
+
 def test_a_file_without_limits_is_an_error(diff):
     assert "no limit" in diff(callgrind(), limits="# later\n", status=2).stderr
 

@@ -132,6 +132,13 @@ def test_perfetto(quern, branches):
         "B:run:1 B:leaf:2 E:leaf:4 B:tail:5 B:leaf:7 E:leaf:9 E:tail:9 E:run:10")
 
 
+def test_perfetto_gives_every_call_some_time(quern, branches):
+    text = tree(quern, pack(branches[:2] + branches[3:4]), "--format", "perfetto")
+    events = [event for event in json.loads(text)["traceEvents"] if event["ph"] in "BE"]
+    assert " ".join(f"{e['ph']}:{e['name']}:{e['ts']}" for e in events) == (
+        "B:run:1 B:leaf:2 E:leaf:2.001 E:run:2.001 B:tail:3 E:tail:3.001")
+
+
 def test_profile(quern, branches):
     tree(quern, pack(branches), "--format", "quern")
     assert {row["name"]: (row["calls"], row["self"]["Ir"], row["inclusive"]["Ir"])

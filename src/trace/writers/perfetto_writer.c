@@ -12,6 +12,9 @@
 struct track {
     char ids[56]; /* The text between an event's name and its time. */
     size_t length;
+    uint64_t clock;       /* Of the last event. */
+    unsigned thousandths; /* Of a tick, added to it. */
+    bool returning;       /* The last frame event was an "E". */
 };
 
 struct perfetto_writer {
@@ -42,12 +45,31 @@ static void make_label(struct place *place)
     free(label);
 }
 
+/* speedscope drops a call that takes no time, and joins two calls of one function that have no time
+ * between them. So a turn within one tick comes a thousandth later. */
+static void note_direction(struct perfetto_writer *self, const struct trace_thread *thread,
+                           const struct trace_event *event)
+{
+    enum { LATEST = 999 };
+    struct track *track = &self->tracks.items[thread->index];
+    const bool returning = event->kind == TRACE_RETURN;
+    if (event->clock == track->clock && returning != track->returning &&
+        track->thousandths < LATEST)
+        track->thousandths++;
+    track->returning = returning;
+}
+
 static void end_event(struct perfetto_writer *self, const struct trace_thread *thread,
                       uint64_t clock)
 {
-    const struct track *track = &self->tracks.items[thread->index];
+    struct track *track = &self->tracks.items[thread->index];
+    if (clock != track->clock)
+        track->thousandths = 0;
+    track->clock = clock;
     stream_add(&self->out, track->ids, track->length);
     stream_add_decimal(&self->out, clock);
+    if (track->thousandths)
+        stream_print(&self->out, ".%03u", track->thousandths);
     stream_add_text(&self->out, "}");
 }
 
@@ -87,6 +109,7 @@ static void write_event(struct trace_writer *writer, const struct trace_thread *
         stream_add(&self->out, event->to->label.text, event->to->label.length);
         stream_add_text(&self->out,
                         event->kind == TRACE_RETURN ? ",\"ph\":\"E\"" : ",\"ph\":\"B\"");
+        note_direction(self, thread, event);
         end_event(self, thread, event->clock);
         break;
     case TRACE_BEGIN:
@@ -122,7 +145,7 @@ static void add_thread(struct trace_writer *writer, const struct trace_thread *t
     /* Perfetto takes id 0 for the kernel's idle task. */
     const uint32_t pid = thread->process->pid ? thread->process->pid : thread->process->index + 1;
     const uint32_t tid = thread->tid ? thread->tid : thread->index + 1;
-    struct track track;
+    struct track track = {0};
     track.length = snprintf(track.ids, sizeof track.ids,
                             ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", pid, tid);
     vec_push(&self->tracks, track);
