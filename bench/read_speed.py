@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from sample_overhead import cpu_seconds_so_far
+
 INSTRUCTIONS = 1000
 CALL_SPACING = 25
 
@@ -45,24 +47,37 @@ def generate(path: Path, size: int) -> None:
         out.write(f"\ntotals: {total}\n")
 
 
-def measure(label: str, command: list[str]) -> None:
-    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
+def measure(command: list[str]) -> tuple[float, float]:
+    """Returns seconds of CPU time, and the peak memory in MiB."""
+    before = cpu_seconds_so_far()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, text=True,
                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    user, system, kilobytes = map(float, done.stderr.split()[-3:])
-    print(f"{label:36} {user + system:7.2f} s of CPU {kilobytes / 1024:7.0f} MiB", flush=True)
+    return cpu_seconds_so_far() - before, int(done.stderr.split()[-1]) / 1024
+
+
+def show(label: str, figures: tuple[float, float]) -> float:
+    print(f"{label:32} {figures[0]:7.2f} s of CPU {figures[1]:7.0f} MiB", flush=True)
+    return figures[0]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quern", help="the program to time")
     parser.add_argument("--megabytes", type=int, default=200, help="the size of the larger file")
+    parser.add_argument("--runs", type=int, default=9, help="of quern; the median counts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "callgrind.out")
-        for megabytes in arguments.megabytes / 10, arguments.megabytes:
-            generate(path, int(megabytes * 1e6))
-            measure(f"{megabytes:g} MB, quern report", [arguments.quern, "report", str(path)])
-        measure(f"{megabytes:g} MB, callgrind_annotate", ["callgrind_annotate", str(path)])
+        paths = {size: Path(folder, f"{size:g}")
+                 for size in (arguments.megabytes / 10, arguments.megabytes)}
+        for size, path in paths.items():
+            generate(path, int(size * 1e6))
+        rounds = [[measure([arguments.quern, "report", str(path)]) for path in paths.values()]
+                  for _ in range(arguments.runs)]
+        small, large = (show(f"{size:g} MB, quern report", sorted(runs)[len(runs) // 2])
+                        for size, runs in zip(paths, zip(*rounds)))
+        peer = show(f"{size:g} MB, callgrind_annotate", measure(["callgrind_annotate", str(path)]))
+    print(f"{peer / large:.0f} times faster; ten times the input takes {large / small:.1f} times "
+          "as long")
 
 
 if __name__ == "__main__":
