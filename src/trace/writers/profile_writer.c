@@ -113,7 +113,7 @@ static void charge(struct profile_writer *self, const struct trace_thread *threa
 {
     struct thread_state *state = &self->threads.items[thread->index];
     struct run_row run = {
-        .key = {state->part, innermost(self, state), end, clock - state->charged}};
+        .key = {state->part, innermost(self, state), end, clock - state->charged, 0}};
     if (end->in_stub && state->last_site) {
         run.key.start = state->last_site;
     } else {
