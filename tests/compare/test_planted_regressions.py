@@ -61,8 +61,10 @@ def profile(request, quern, tmp_path_factory):
         kept = program.parent / request.param
         if not kept.exists():
             shutil.copy(program, stage / "program")
-            tool = ([quern.path, "record", "-o", kept, "--"] if request.param == "record" else
-                    ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={kept}"])
+            tool = {
+                "record": [quern.path, "record", "--repeatable", "--cpu=x86-64", "-o", kept, "--"],
+                "callgrind": ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={kept}"],
+            }[request.param]
             subprocess.run([*tool, "./program"], cwd=stage, env={"PATH": os.defpath}, check=True)
         shutil.copy(kept, quern.folder / output)
 
