@@ -3,7 +3,7 @@
 TIERS = {
     "default": {},
     "hot": {"QUERN_HOT_COUNT": "2"},
-    "cramped": {"QUERN_HOT_COUNT": "5", "QUERN_CACHE_SIZE": str(256 * 1024)},
+    "cramped": {"QUERN_HOT_COUNT": "5", "QUERN_CACHE_SIZE": str(2 << 20)},
 }
 
 

@@ -21,6 +21,7 @@ STATE_SIZE = 2816
 ROUNDS = 12
 ROUND_BUDGET = 2500  # Instructions, roughly.
 FAULT_COST = 100
+BALLAST_BLOCKS = 8000
 
 
 @dataclass(eq=False)
@@ -65,12 +66,15 @@ class Generator(Straight):
                          widths[int(chance.random() * len(widths))], chance.random() < 0.25)
         self.straight_kinds = ["arithmetic", "fold"] + self.subset(SCALAR_KINDS + VECTOR_KINDS)
         self.flow_kinds = ["branch", "call"] + self.subset(FLOW_KINDS)
+        has_ballast = seed % 8 == 7
+        self.flow_kinds += ["ballast"] * has_ballast
         self.labels = (f".L{number}" for number in itertools.count())
         self.names = (f"f{number}" for number in itertools.count())
         self.costs = {}  # Of the finished functions that anything may call.
         settings = {"ROUNDS": ROUNDS, "VECTOR_BITS": self.vector_bits, "USES_GS": int(self.uses_gs),
                     "ADDRESS_MASK": 0xfff if self.layout == "pie" else -1,
-                    "ON_SIGNAL_STACK": chance.randrange(2)}
+                    "ON_SIGNAL_STACK": chance.randrange(2), "BALLAST_DELAY": chance.randint(3, ROUNDS),
+                    "BALLAST_BLOCKS": BALLAST_BLOCKS * has_ballast}
         self.tree = Statement([f".set {name}, {value}" for name, value in settings.items()])
         self.tree.parts.append('#include "harness.S"')
         self.new_function(ROUND_BUDGET)
@@ -175,6 +179,9 @@ class Generator(Straight):
 
     def call(self, scope):
         return [f"call {self.callee(scope.budget)}"]
+
+    def ballast(self, scope):
+        return ["call ballast", *self.body(scope)]
 
     def callees(self, scope):
         count = self.pick([1, 2, 3, 7])

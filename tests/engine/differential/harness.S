@@ -146,9 +146,13 @@ function period
         mov     $(state_end - state) / 8, %ecx
         rep movsq
         move_registers 0
+        movq    $BALLAST_DELAY, countdown(%rip)
         push    $ROUNDS
         cmp     %rax, %rcx
 1:      call    f0
+        .if BALLAST_BLOCKS
+        call    ballast
+        .endif
         xchg    %rcx, (%rsp)
         lea     -1(%rcx), %rcx
         jrcxz   2f
@@ -161,6 +165,18 @@ function period
         andq    $STATUS_FLAGS, flags(%rip)
         ret
         .size   period, . - period
+
+// Once in a period, runs more code than the smallest code cache holds. The cache is then emptied
+// under the calls that are open.
+function ballast
+        decq    countdown(%rip)
+        jz      1f
+        ret
+1:      .rept   BALLAST_BLOCKS
+        jo      .+2
+        .endr
+        ret
+        .size   ballast, . - ballast
 
 // Folds the whole context into the digest, edits it, and resumes where the program asked.
 function on_fault
@@ -240,7 +256,9 @@ guard_page:
 state:  .skip   120                             // The general registers.
 flags:  .skip   8
 digest: .skip   8
-fuel:   .skip   56                              // What is left of a recursion.
+fuel:   .skip   48                              // What is left of a recursion.
+countdown:
+        .skip   8
         .skip   64 + 32 * 64                    // Masks and vectors.
 arena:  .skip   512
 state_end:
