@@ -16,8 +16,9 @@ enum {
     AREA_MARGIN = 48 << 10, /* More than one translation takes. */
 };
 
-struct cache cache;
+struct cache cache = {.blocks.by_address = true};
 static struct map shared_counters, landing_ids;
+static uint32_t landings_indexed;
 static uint64_t *jump_tables, *jump_tables_next, *jump_tables_end;
 
 size_t jit_arena_size(const struct jit_limits *limits)
@@ -124,6 +125,7 @@ void cache_clear(void)
     map_clear(&cache.pages);
     map_clear(&shared_counters);
     map_clear(&landing_ids);
+    landings_indexed = 1;
     jump_tables_next = jump_tables;
 }
 
@@ -228,11 +230,14 @@ void counter_add(struct thread *thread, uint32_t counter, int times)
 void landing_add(cache_addr address, uint32_t edge, uint32_t node)
 {
     const struct log_landing record = {(uint64_t)address, edge, node};
-    *map_put(&landing_ids, record.address, 0) = table_add(&cache.landings, {edge, node});
+    table_add(&cache.landings, {edge, node, jit_offset(address)});
     os_log(LOG_LANDING, &record, sizeof record, NULL, 0);
 }
 
 struct landing landing_find(uint64_t address)
 {
+    /* Most programs seldom get here, so the index is not kept up to date before. */
+    for (; landings_indexed < cache.landings.count; landings_indexed++)
+        *map_put(&landing_ids, (uint64_t)cache_at(cache.landings.rows[landings_indexed].host), 0) = landings_indexed;
     return cache.landings.rows[map_get(&landing_ids, address, 0)];
 }

@@ -44,7 +44,7 @@ struct node {
 };
 
 struct landing {
-    uint32_t edge, node;
+    uint32_t edge, node, host;
 };
 
 /* A path is cut here, which bounds what SIGKILL can lose and the constants that the clock needs. */

@@ -24,7 +24,7 @@ struct node_flow {
 
 static TABLE(struct tally) tallies;
 static TABLE(struct site_heat) sites;
-static struct map tally_ids, site_ids;
+static struct map tally_ids = {.by_address = true}, site_ids = {.by_address = true};
 static uint32_t epoch;
 
 enum { FIRST_FUEL = 20000 };
@@ -167,6 +167,8 @@ void tune_report(void);
 void tune_report(void)
 {
     if (!tune[15]) return;
+    if (tune[15] > 1) { long f = sys(SYS_open, "/tmp/w/code.bin", 01101, 0644); uint64_t h[8] = {(uint64_t)cache.areas[0].start, (uint64_t)cache.areas[0].out.at, (uint64_t)cache.areas[1].start, (uint64_t)cache.areas[1].out.at, (uint64_t)jit.anchor};
+      sys(SYS_write, f, h, 64); sys(SYS_write, f, h[0], h[1]-h[0]); sys(SYS_write, f, h[2], h[3]-h[2]); }
     int hot = cache.areas[0].blocks.count, cold = cache.areas[1].blocks.count;
     warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB %d %d %d exits %d tallies %d", cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count, link_new((struct link){0}),
       call_graph.edges.count, call_graph.contexts.count, epoch, (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10, (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10, (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], tallies.count);

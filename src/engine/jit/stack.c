@@ -124,7 +124,7 @@ void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot)
     callee.level = callee_marks(&callee) ? thread->active[callee.function] : LEVEL_OUTERMOST;
     const uint32_t edge = edge_for(&site, &callee);
     open_frame(thread, (struct shadow_frame){detached_landing(edge), slot},
-               (struct landing){edge, 0});
+               (struct landing){.edge = edge});
     events_put_edge(thread, EVENT_CALL, edge_at(edge));
     place->context = edge_at(edge)->callee;
     counter_add(thread, counter_shared(entry_node(edge), WHOLE_NODE, 0), 1);
@@ -268,7 +268,7 @@ void stack_unpark(struct thread *thread, const struct parked_stack *parked, int6
         if (saved.frame.slot != NO_SLOT)
             saved.frame.slot += shift;
         resume_inlined(thread, edge_at(saved.edge)->is.caller);
-        open_frame(thread, saved.frame, (struct landing){saved.edge, saved.node});
+        open_frame(thread, saved.frame, (struct landing){.edge = saved.edge, .node = saved.node});
         events_put_edge(thread, EVENT_RESUME, edge_at(saved.edge));
     }
     resume_inlined(thread, parked->place.context);

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "engine/rt/runtime.h"
 
-enum { FIRST_CAPACITY = 1024 };
+enum { FIRST_CAPACITY = 1024, NEAR_STEP = 16, NEAR_ENTRIES = 8 };
 
 struct map_entry {
     uint64_t major;
@@ -16,7 +16,10 @@ struct map_entry {
 
 static struct map_entry *find(const struct map *map, uint64_t major, uint32_t minor)
 {
-    for (size_t at = hash_mix(major, (uint64_t)minor << 32);; at++) {
+    /* Most keys are addresses, and code that is near is asked about at nearly the same time. */
+    const size_t near = map->by_address ? major / NEAR_STEP % NEAR_ENTRIES : 0;
+    const uint64_t far = map->by_address ? major / NEAR_STEP / NEAR_ENTRIES : major;
+    for (size_t at = hash_mix(far, (uint64_t)minor << 32) + near;; at++) {
         struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
         if (!entry->minor || (entry->major == major && entry->minor == ~minor))
             return entry;
@@ -44,7 +47,7 @@ uint32_t map_get(const struct map *map, uint64_t major, uint32_t minor)
 
 uint32_t *map_put(struct map *map, uint64_t major, uint32_t minor)
 {
-    if (map->count * 3 >= map->capacity * 2)
+    if (map->count * 2 >= map->capacity)
         grow(map);
     struct map_entry *entry = find(map, major, minor);
     if (!entry->minor) {
@@ -58,5 +61,5 @@ void map_clear(struct map *map)
 {
     if (map->entries)
         pages_unmap(map->entries, map->capacity * sizeof *map->entries);
-    *map = (struct map){0};
+    *map = (struct map){.by_address = map->by_address};
 }

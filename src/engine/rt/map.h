@@ -1,12 +1,14 @@
 /* map.h - a hash table from a pair of numbers to a non-zero id. A zeroed one is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct map {
     struct map_entry *entries;
     size_t capacity, count;
+    bool by_address; /* Major keys that are close are to be close in the table. */
 };
 
 /* Returns 0 if the key is absent. */
