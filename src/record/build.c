@@ -4,9 +4,17 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/radix.h"
 #include "resolve/resolver.h"
 
 typedef VEC(uint32_t) id_list;
+
+enum { RECENT_BYTES = 1024, ADDRESS_BITS = 47 }; /* No block is as long. */
+
+struct recent {
+    uint64_t address, entered_at;
+    uint32_t object, location;
+};
 
 struct builder_scratch {
     id_list rows_by_part, part_starts;
@@ -43,28 +51,47 @@ static struct resolver *resolver_of(struct builder *builder, uint32_t object)
     return *resolver;
 }
 
+static bool is_same_place(const struct recent *recent, const struct ledger_key *key, uint64_t address)
+{
+    return recent->location && recent->address == address && recent->object == key->object &&
+           recent->entered_at == key->entered_at;
+}
+
+/* Blocks that come in address order can share instructions only with the last few, so `recent`
+ * spares a search of all locations. It may be NULL. */
+static void place_block(struct builder *builder, uint32_t id, struct recent (*recent)[2])
+{
+    struct builder_scratch *scratch = builder->scratch;
+    struct profile *profile = builder->profile;
+    const struct ledger_block *block = &builder->ledger->blocks.items[id];
+    const struct ledger_key *key = &block->key;
+    const uint8_t *lengths = builder->ledger->lengths.items + block->lengths;
+    struct resolver *resolver = resolver_of(builder, key->object);
+    const uint32_t context = key->inner ? profile_context(profile, (struct profile_context){"", 1}) : 0;
+    scratch->placed.items[id] = scratch->locations.count + 1;
+    vec_push(&scratch->blocks, id);
+    uint64_t address = key->address;
+    for (unsigned i = 0; i < key->instructions; address += lengths[i++]) {
+        struct recent *seen = recent ? &recent[address % RECENT_BYTES][key->inner] : &(struct recent){0};
+        if (!is_same_place(seen, key, address)) {
+            struct profile_location location = resolver_locate(resolver, address, key->entered_at);
+            location.context = context;
+            *seen = (struct recent){address, key->entered_at, key->object, profile->locations.count};
+            if (recent && !key->entered_at)
+                vec_push(&profile->locations, location);
+            else
+                seen->location = profile_location(profile, location);
+        }
+        vec_push(&scratch->locations, seen->location);
+    }
+}
+
 /* Returns the locations of a block's instructions. They move with the next call. */
 static const uint32_t *place(struct builder *builder, uint32_t id)
 {
-    struct builder_scratch *scratch = builder->scratch;
-    if (!scratch->placed.items[id]) {
-        const struct ledger_block *block = &builder->ledger->blocks.items[id];
-        const uint8_t *lengths = builder->ledger->lengths.items + block->lengths;
-        struct resolver *resolver = resolver_of(builder, block->key.object);
-        const uint32_t context =
-            block->key.inner ? profile_context(builder->profile, (struct profile_context){"", 1})
-                             : 0;
-        scratch->placed.items[id] = scratch->locations.count + 1;
-        vec_push(&scratch->blocks, id);
-        uint64_t address = block->key.address;
-        for (unsigned i = 0; i < block->key.instructions; address += lengths[i++]) {
-            struct profile_location location =
-                resolver_locate(resolver, address, block->key.entered_at);
-            location.context = context;
-            vec_push(&scratch->locations, profile_location(builder->profile, location));
-        }
-    }
-    return scratch->locations.items + scratch->placed.items[id] - 1;
+    if (!builder->scratch->placed.items[id])
+        place_block(builder, id, NULL);
+    return builder->scratch->locations.items + builder->scratch->placed.items[id] - 1;
 }
 
 uint32_t builder_location(struct builder *builder, uint32_t block)
@@ -78,42 +105,36 @@ static uint32_t last_location(struct builder *builder, uint32_t block)
                  : 0;
 }
 
-struct ordered_block {
-    uint64_t address;
-    uint32_t object, id;
-};
-
-static int by_address(const void *left, const void *right)
-{
-    const struct ordered_block *a = left, *b = right;
-    return a->object != b->object ? ORDER(a->object, b->object) : ORDER(a->address, b->address);
-}
-
 #define EACH_ROW(at, scratch, part)                                                                \
     for (const uint32_t *(at) =                                                                    \
              (scratch)->rows_by_part.items + (scratch)->part_starts.items[part];                   \
          (at) < (scratch)->rows_by_part.items + (scratch)->part_starts.items[(part) + 1]; (at)++)
 
+static void want_block(struct builder *builder, keyed_list *order, uint32_t id)
+{
+    const struct ledger_key *key = &builder->ledger->blocks.items[id].key;
+    if (!id || builder->scratch->placed.items[id])
+        return;
+    builder->scratch->placed.items[id] = 1;
+    vec_push(order, {(uint64_t)key->object << ADDRESS_BITS ^ key->address, id});
+}
+
 static void place_in_order(struct builder *builder, const id_list *parts)
 {
-    const struct ledger *ledger = builder->ledger;
-    uint32_t *placed = builder->scratch->placed.items;
-    VEC(struct ordered_block) order = {0};
+    keyed_list order = {0};
     vec_for_each (part, parts) {
-        EACH_ROW(at, builder->scratch, *part)
-        {
-            const uint32_t id = ledger->rows.items[*at].block;
-            if (id && !placed[id])
-                vec_push(&order, {ledger->blocks.items[id].key.address,
-                                  ledger->blocks.items[id].key.object, id});
-            placed[id] = 1;
+        EACH_ROW (at, builder->scratch, *part) {
+            want_block(builder, &order, builder->ledger->rows.items[*at].block);
+            want_block(builder, &order, builder->ledger->rows.items[*at].target);
         }
     }
-    vec_sort(&order, by_address);
-    vec_for_each (block, &order) {
-        placed[block->id] = 0;
-        place(builder, block->id);
+    radix_sort(&order);
+    struct recent(*recent)[2] = xcalloc(RECENT_BYTES, sizeof *recent);
+    for (size_t i = 0; i < order.count; i++) {
+        __builtin_prefetch(&builder->ledger->blocks.items[order.items[LESSER(i + 8, order.count - 1)].value]);
+        place_block(builder, order.items[i].value, recent);
     }
+    free(recent);
     vec_free(&order);
 }
 
@@ -170,49 +191,45 @@ static void sum_costs(struct builder *builder, uint32_t part)
     }
 }
 
-/* Blocks overlap, so one jump may be in several rows. */
-static void add_jump(struct builder *builder, struct row_index *index, size_t first,
-                     struct profile_jump jump)
+/* Adds up rows that have the same site, target and kind. */
+static void add_transfer(struct builder *builder, uint32_t part, const struct keyed *first, const struct keyed *end)
 {
-    struct profile *profile = builder->profile;
-    const uint32_t row =
-        row_index_find(index, profile->jumps.items + first, profile->jumps.count - first,
-                       sizeof jump, &jump, offsetof(struct profile_jump, conditional));
-    if (row == INTERN_MISSING)
-        vec_push(&profile->jumps, jump);
-    struct profile_jump *sum =
-        &profile->jumps.items[row == INTERN_MISSING ? profile->jumps.count - 1 : first + row];
-    sum->taken += row == INTERN_MISSING ? 0 : jump.taken;
-    sum->executed = GREATER(jump.executed, sum->taken);
+    const struct ledger *ledger = builder->ledger;
+    const size_t width = ledger->events.count;
+    const uint32_t site = first->key >> 32, target = (uint32_t)first->key / 2;
+    const int kind = ledger->rows.items[first->value].kind;
+    int64_t count = 0, sums[PROFILE_MAX_EVENTS];
+    memset(sums, 0, width * sizeof *sums);
+    for (const struct keyed *at = first; at < end; at++) {
+        count += ledger->rows.items[at->value].count;
+        for (size_t event = 0; event < width; event++)
+            sums[event] += ledger->values.items[at->value * width + event];
+    }
+    uint64_t values[PROFILE_MAX_EVENTS];
+    const int64_t executed = kind == ROW_BRANCH ? builder->scratch->sums.items[site * width] : 0;
+    if (kind == ROW_CALL && (clamp(sums, width, values) || count > 0))
+        profile_add_call(builder->profile, (struct profile_call){part, site, target, GREATER(count, 0)}, values);
+    else if (count > 0)
+        vec_push(&builder->profile->jumps, {part, site, target, kind == ROW_BRANCH, count, GREATER(executed, count)});
 }
 
 static void add_transfers(struct builder *builder, uint32_t part, uint32_t in_profile)
 {
-    const struct ledger *ledger = builder->ledger;
-    const size_t width = ledger->events.count, first_jump = builder->profile->jumps.count;
-    struct row_index jumps = {0};
-    vec_reserve(&builder->profile->jumps, 1);
-    EACH_ROW(at, builder->scratch, part)
-    {
-        const struct ledger_row *row = &ledger->rows.items[*at];
+    keyed_list order = {0};
+    EACH_ROW (at, builder->scratch, part) {
+        const struct ledger_row *row = &builder->ledger->rows.items[*at];
         if (row->kind == ROW_COST)
             continue;
-        const uint32_t site = last_location(builder, row->block),
-                       target = builder_location(builder, row->target);
-        const uint64_t count = GREATER(row->count, 0);
-        uint64_t values[PROFILE_MAX_EVENTS];
-        if (row->kind == ROW_CALL &&
-            (clamp(ledger->values.items + *at * width, width, values) || count))
-            profile_add_call(builder->profile,
-                             (struct profile_call){in_profile, site, target, count}, values);
-        const int64_t executed =
-            row->kind == ROW_BRANCH ? builder->scratch->sums.items[site * width] : 0;
-        if (row->kind != ROW_CALL && count)
-            add_jump(builder, &jumps, first_jump,
-                     (struct profile_jump){in_profile, site, target, row->kind == ROW_BRANCH, count,
-                                           GREATER(executed, 0)});
+        const uint64_t site = last_location(builder, row->block);
+        vec_push(&order, {site << 32 | builder_location(builder, row->target) * 2 | (row->kind == ROW_CALL), *at});
     }
-    row_index_free(&jumps);
+    radix_sort(&order);
+    for (size_t first = 0, end = 0; first < order.count; first = end) {
+        while (end < order.count && order.items[end].key == order.items[first].key)
+            end++;
+        add_transfer(builder, in_profile, order.items + first, order.items + end);
+    }
+    vec_free(&order);
 }
 
 static int by_id(const void *left, const void *right)

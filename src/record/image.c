@@ -60,6 +60,8 @@ void image_inherit(struct image *child, const struct image *parent)
     COPY(&child->counters, &parent->counters);
     COPY(&child->landings, &parent->landings);
     COPY(&child->edges, &parent->edges);
+    COPY(&child->edge_ends, &parent->edge_ends);
+    child->nodes_named = parent->nodes_named;
     COPY(&child->contexts, &parent->contexts);
     COPY(&child->regions, &parent->regions);
     COPY(&child->modules, &parent->modules);
@@ -88,6 +90,7 @@ void image_free(struct image *image)
     vec_free(&image->counters);
     vec_free(&image->landings);
     vec_free(&image->edges);
+    vec_free(&image->edge_ends);
     vec_free(&image->contexts);
     vec_free(&image->regions);
     vec_free(&image->modules);
@@ -196,6 +199,7 @@ void image_rewind_log(struct image *image)
 void image_forget_code(struct image *image)
 {
     image->lengths.count = image->code.count = image->landings.count = 0;
+    image->nodes_named = 0;
     vec_resize(&image->nodes, 1);
     vec_resize(&image->counters, 1);
 }

@@ -17,6 +17,11 @@ struct image_node {
     uint32_t block;  /* The ledger's name for it, or 0. */
 };
 
+/* The ledger's blocks. */
+struct edge_ends {
+    uint32_t site, target;
+};
+
 struct image_module {
     uint64_t bias;
     uint32_t object; /* Module 0 gets one when code that is in no file has run. */
@@ -36,7 +41,7 @@ struct image {
     char *command;       /* Quoted as for a shell. */
     VEC(char) arguments; /* Each ends in a NUL. */
     struct shared_header *header;
-    uint32_t log_read;
+    uint32_t log_read, nodes_named;
     bool damaged;                          /* The program wrote over the log. */
     uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
@@ -49,6 +54,7 @@ struct image {
     VEC(struct log_counter) counters;
     VEC(struct log_landing) landings; /* In no order. */
     VEC(struct log_edge) edges;
+    VEC(struct edge_ends) edge_ends; /* For the first of the edges. */
     VEC(struct log_context) contexts;
     VEC(struct log_region) regions;
     VEC(struct image_module) modules;

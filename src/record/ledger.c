@@ -77,6 +77,7 @@ static uint32_t add_thread(struct ledger *ledger, const struct image *image,
         INTERN(&ledger->processes, &ledger->process_index, &process, process),
         pool ? 0 : state->tid, "other threads"};
     ledger->pooled |= pool;
+    ledger->merges |= pool;
     return INTERN(&ledger->threads, &ledger->thread_index, (uint64_t *)&thread, thread);
 }
 
@@ -84,6 +85,7 @@ struct ledger_entry ledger_open(struct ledger *ledger, struct image *image, uint
 {
     const struct shared_thread state = image_thread_state(image, slice);
     struct image_thread *running = image_thread(image, slice);
+    ledger->merges |= running->entered != 0;
     if (!running->entered)
         running->entered = add_thread(ledger, image, &state);
     struct ledger_thread *thread = &ledger->threads.items[running->entered];
@@ -225,12 +227,29 @@ static uint32_t block_of_node(struct ledger_entry *entry, uint32_t id, unsigned 
     return block;
 }
 
+static struct edge_ends ends_of(struct ledger *ledger, struct image *image, const struct log_edge *edge)
+{
+    const uint32_t site = ledger_site(ledger, image, edge);
+    return (struct edge_ends){site, edge->target ? ledger_target(ledger, image, edge) : 0};
+}
+
+void ledger_look_ahead(struct ledger *ledger, struct image *image)
+{
+    struct ledger_entry entry = {.ledger = ledger, .image = image};
+    for (; image->nodes_named < image->nodes.count; image->nodes_named++) {
+        const struct log_node *node = &image->nodes.items[image->nodes_named].is;
+        if (node->instructions && is_measured(ledger, image->contexts.items[node->context].region))
+            block_of_node(&entry, image->nodes_named, node->instructions);
+    }
+    while (image->edge_ends.count < image->edges.count)
+        vec_push(&image->edge_ends, ends_of(ledger, image, &image->edges.items[image->edge_ends.count]));
+}
+
 /* Returns the row's values. */
 static int64_t *add_row(struct ledger *ledger, struct ledger_row row)
 {
     const size_t width = ledger->events.count;
-    uint32_t id = row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count,
-                                 sizeof row, &row, offsetof(struct ledger_row, count));
+    uint32_t id = ledger->merges ? row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count, sizeof row, &row, offsetof(struct ledger_row, count)) : INTERN_MISSING;
     if (id == INTERN_MISSING) {
         id = ledger->rows.count;
         vec_push(&ledger->rows, row);
@@ -319,10 +338,9 @@ void ledger_add_call(struct ledger_entry *entry, uint32_t id, int64_t count, con
     const struct log_edge *edge = &entry->image->edges.items[id];
     if (edge->role == EDGE_STUB || edge->role == EDGE_LOCAL || !is_measured(ledger, edge->region))
         return;
-    const uint32_t site = ledger_site(ledger, entry->image, edge);
-    const uint32_t target = ledger_target(ledger, entry->image, edge);
+    const struct edge_ends ends = id < entry->image->edge_ends.count ? entry->image->edge_ends.items[id] : ends_of(ledger, entry->image, edge);
     int64_t *sums = add_row(
-        ledger, (struct ledger_row){part_of(entry, edge->region), site, target, ROW_CALL, count});
+        ledger, (struct ledger_row){part_of(entry, edge->region), ends.site, ends.target, ROW_CALL, count});
     if (edge->level != LEVEL_DEEP)
         add_values(ledger, sums, values);
 }

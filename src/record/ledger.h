@@ -47,6 +47,7 @@ struct ledger {
     VEC(struct ledger_row) rows;
     VEC(int64_t) values; /* One for each event in each row. */
     bool pooled;
+    bool merges; /* Parts come more than once, so it pays to look for a row before adding one. */
 
     struct string_pool strings;
     struct row_index block_index, process_index, thread_index, region_index, symbol_index,
@@ -73,6 +74,9 @@ void ledger_add_cost(struct ledger_entry *entry, uint32_t node, unsigned instruc
                      const int64_t *values);
 void ledger_add_call(struct ledger_entry *entry, uint32_t edge, int64_t count,
                      const int64_t *values);
+
+/* Does now, while the program runs, what its new code would otherwise cost at the end. */
+void ledger_look_ahead(struct ledger *ledger, struct image *image);
 
 /* The ledger's name for one of an image's regions. */
 uint32_t ledger_region(struct ledger *ledger, struct image *image, uint32_t region);

@@ -320,6 +320,13 @@ static void answer_asleep(const struct image *image, const struct received *ques
     socket_answer(image->socket, &asleep, sizeof asleep, NULL, 0);
 }
 
+static void acknowledge_log(struct recorder *recorder, struct image *image)
+{
+    image_rewind_log(image);
+    acknowledge(image);
+    ledger_look_ahead(&recorder->ledger, image);
+}
+
 static void handle(struct recorder *recorder, struct image *image, struct received *received)
 {
     const uint32_t slice = received->message.number % SHARED_MAX_SLICES;
@@ -328,8 +335,7 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
         modules_answer(recorder, image, received);
         break;
     case MESSAGE_LOG_FULL:
-        image_rewind_log(image);
-        acknowledge(image);
+        acknowledge_log(recorder, image);
         break;
     case MESSAGE_RESET:
         reset(recorder, image);

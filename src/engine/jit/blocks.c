@@ -173,6 +173,7 @@ static void emit_body(struct cursor *cursor, const struct block *block,
     cursor->place = block->after;
     cursor->jumped = false;
     cursor->blocks++;
+    call_graph.contexts.rows[context_at(cursor->place.context)->root].hot_blocks += cursor->hot;
 }
 
 /* After rsp has moved in an unusual way. A frame that grows or shrinks goes on without the engine:
@@ -219,7 +220,7 @@ static uint32_t taken_link(const struct cursor *cursor, guest_addr target)
 
 static bool end_in_branch(struct cursor *cursor, const struct insn *insn)
 {
-    if (cursor->hot && heat_of_site(cursor->place.pc)->best_target == insn->target) {
+    if (cursor->hot && heat_at(node_at(cursor->path)->place.pc)->targets[0].address == insn->target) {
         link_emit(cursor->out, insn->form.condition ^ 1, cursor_link(cursor, LINK_FLOW));
         return translate_jump(cursor, insn->target, false);
     }

@@ -150,7 +150,7 @@ static uint32_t block_key(struct place place)
 uint32_t cache_find_block(struct place place)
 {
     const uint32_t id = map_get(&cache.blocks, place.pc, block_key(place));
-    return node_at(id)->dead ? 0 : id;
+    return node_at(id)->dead || node_at(id)->retired ? 0 : id;
 }
 
 const uint32_t *cache_block_before(const uint8_t *address)

@@ -199,25 +199,29 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
     return true;
 }
 
-static void choose_level_and_inlining(const struct cursor *cursor, const struct call_site *site,
-                                      struct callee *callee, bool now)
+static uint32_t choose_edge(const struct cursor *cursor, const struct call_site *site,
+                            struct callee callee, bool now)
 {
-    const struct node *block = node_at(cursor->path);
-    const struct site_heat *heat = cursor->hot ? heat_of_site(block->place.pc + block->size) : NULL;
-    const bool usual = heat && heat->best_target == callee->address;
-    if (callee_marks(callee))
-        callee->level = usual && !now ? heat->best_level : cursor->thread->active[callee->function];
-    if (callee->role != EDGE_FUNCTION || !heat ||
-        callee->region != context_at(site->caller)->region)
-        return;
-    /* Unwinding needs to know where an inlined call's return address is. */
-    if (site->depth == DEPTH_UNKNOWN || (site->tail && callee->level == LEVEL_DEEP))
-        return;
-    const uint64_t count = usual ? heat->best_count : heat->total - heat->best_count;
-    callee->inlined = heat_favours_inlining(site->caller, callee, count);
-    callee->stateless = callee->inlined && function_is_leaf(callee->function);
-    if (callee->stateless)
-        callee->level = LEVEL_OUTERMOST;
+    const struct heat_target *usual = cursor->hot ? heat_at(node_at(cursor->path)->place.pc)->targets : NULL;
+    if (callee_marks(&callee))
+        callee.level = usual && usual->address == callee.address && !now ? usual->level : cursor->thread->active[callee.function];
+    const uint32_t framed = edge_for(site, &callee);
+    if (!cursor->hot || !edge_at(framed)->worth_inlining || !heat_allows_inlining(edge_at(framed)))
+        return framed;
+    callee.inlined = true;
+    callee.stateless = function_is_leaf(callee.function);
+    if (callee.stateless)
+        callee.level = LEVEL_OUTERMOST;
+    return edge_for(site, &callee);
+}
+
+/* The flags are dead or saved. The link leads straight back. */
+static void emit_probation(struct cursor *cursor)
+{
+    const uint32_t link = cursor_link(cursor, LINK_FLOW);
+    emit_arithmetic(cursor->out, ALU_SUB, 4, THREAD(fuel), 1);
+    link_emit(cursor->out, IF_NEGATIVE, link);
+    link_at(link)->destination = jit_offset(cursor->out->at);
 }
 
 bool translate_call(struct cursor *cursor, guest_addr target, bool now)
@@ -232,15 +236,14 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         callee.role = EDGE_RESOLVER;
         callee.inlined = true;
     }
-    choose_level_and_inlining(cursor, &site, &callee, now);
-    const uint32_t edge_id = edge_for(&site, &callee);
+    const uint32_t edge_id = choose_edge(cursor, &site, callee, now);
     const struct edge *edge = edge_at(edge_id);
 
     /* A tail call that changes no mark and whose cost nobody reads needs no frame. That is what
      * keeps endless tail calls in bounded memory. */
-    const bool frameless = callee.inlined || (site.tail && !inlined_edge(site.caller) &&
+    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) &&
                                               callee.region == context_at(site.caller)->region &&
-                                              (callee.level == LEVEL_DEEP || !edge->marks));
+                                              (edge->is.level == LEVEL_DEEP || !edge->marks));
     const bool shares_frame = site.tail && !forwarding && callee.role != EDGE_STUB;
     const struct place entry = {
         .pc = target,
@@ -255,16 +258,21 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         link_at(other_level)->place.pc = target;
         link_at(other_level)->flags_saved = live;
         emit_arithmetic(cursor->out, ALU_CMP, 1, per_thread(jit.anchor->active + edge->function),
-                        callee.level);
+                        edge->is.level);
         link_emit(cursor->out, IF_NOT_EQUAL, other_level);
         emit_mark(cursor, edge, true);
     }
+    const bool on_probation = cursor->hot && !frameless && !edge->weighed && heat_allows_inlining(edge);
+    if (on_probation)
+        emit_probation(cursor);
     const uint32_t node_module = mappings_span(node_at(cursor->path)->place.pc).module;
     const struct node call = {
         .place = {target, site.caller, false, 0, 0},
         .parent = cursor->path,
         .edge = edge_id,
         .size = 1,
+        .level = edge->is.level,
+        .on_probation = on_probation,
         .enters_module = callee.module && callee.module != node_module,
         .hot = cursor->hot,
         .jumped = cursor->jumped,

@@ -46,8 +46,10 @@ static uint32_t add_context(struct context context)
                                        context.region, function_at(context.function)->module,
                                        context.inner};
     os_log(LOG_CONTEXT, &record, sizeof record, NULL, 0);
-    return table_add(&call_graph.contexts, {context.function, context.edge, context.region,
-                                            context.nesting, context.inner});
+    context.root = context.edge ? context_at(edge_at(context.edge)->is.caller)->root : call_graph.contexts.count;
+    const uint32_t id = table_add(&call_graph.contexts, {0});
+    call_graph.contexts.rows[id] = context;
+    return id;
 }
 
 static uint32_t framed_context(uint32_t function, bool inner, uint32_t region)
@@ -119,7 +121,7 @@ uint32_t edge_for(const struct call_site *site, const struct callee *callee)
     const uint8_t nesting = context_at(site->caller)->nesting + 1;
     edge_at(id)->callee =
         callee->inlined
-            ? add_context((struct context){callee->function, id, callee->region, nesting, inner})
+            ? add_context((struct context){callee->function, id, callee->region, nesting, .inner = inner})
             : framed_context(callee->function, inner, callee->region);
     return id;
 }

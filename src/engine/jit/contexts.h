@@ -31,6 +31,7 @@ struct edge {
     struct call_site site;
     uint32_t function, callee;
     bool marks; /* It keeps the function's entry in `active`. */
+    bool weighed, worth_inlining;
     uint32_t detached_landing, detached_generation, entry_node, entry_generation;
 };
 
@@ -38,6 +39,10 @@ struct context {
     uint32_t function, edge, region;
     uint8_t nesting; /* Inlined edges above it. */
     bool inner;
+    uint32_t root; /* The context with a frame that it is inlined into, or itself. */
+    /* Of a root: its hot code, and the calls from there that should have been inlined. */
+    uint32_t hot_blocks, epoch;
+    int64_t wasted;
 };
 
 extern struct call_graph {

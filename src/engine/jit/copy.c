@@ -9,8 +9,8 @@ static void emit_with_known_state(struct cursor *cursor, const struct insn *insn
                                   const struct relocation_slots *slots)
 {
     struct emitter *out = cursor->out;
-    emit_save_flags(cursor, true);
     emit_op(out, OP_STORE, RAX, THREAD(scratch));
+    emit_save_flags(cursor, true);
     emit_arithmetic(out, ALU_AND, 8, THREAD(scratch), (int32_t)model_components());
     emit_restore_flags(cursor, true);
     emit_spill(cursor, RAX);

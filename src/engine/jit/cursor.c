@@ -48,16 +48,12 @@ void emit_save_flags(struct cursor *cursor, bool live)
         return;
     emit_spill(cursor, RAX);
     emit_flags_to_ax(cursor->out);
-    emit_op(cursor->out, OP_STORE_32, RAX, THREAD(saved_flags));
-    emit_unspill(cursor, RAX);
 }
 
 void emit_restore_flags(struct cursor *cursor, bool live)
 {
     if (!live)
         return;
-    emit_spill(cursor, RAX);
-    emit_op(cursor->out, OP_LOAD_32, RAX, THREAD(saved_flags));
     emit_flags_from_ax(cursor->out);
     emit_unspill(cursor, RAX);
 }

@@ -34,7 +34,7 @@ uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind);
 void emit_spill(struct cursor *cursor, enum reg reg);
 void emit_unspill(struct cursor *cursor, enum reg reg);
 
-/* Brackets code that changes the flags, where they are live. */
+/* Brackets code that changes the flags, where they are live. In between they are in rax. */
 void emit_save_flags(struct cursor *cursor, bool live);
 void emit_restore_flags(struct cursor *cursor, bool live);
 

@@ -21,7 +21,8 @@ static uint32_t counter_of(struct link *link)
 static void settle_at_link(struct thread *thread, struct link *link)
 {
     if (link->flags_saved) {
-        const uint32_t ax = thread->saved_flags;
+        const uint32_t ax = thread->regs[RAX];
+        thread->regs[RAX] = thread->spills[RAX];
         thread->flags =
             (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | (ax >> 8 & 0xd5) | (ax & 1) << 11;
     }

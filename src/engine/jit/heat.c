@@ -1,47 +1,40 @@
-/* heat.c - sums one thread's counters by guest address. */
+/* heat.c - sums one thread's counters by guest address.
+ *
+ * Work on code is done once running it as it is has cost about as much as that work would. Cold
+ * code burns fuel, and so does a hot call that could be inlined; when the fuel runs out, the
+ * counters are read. */
 #include "engine/jit/heat.h"
 
-#include "base/hash.h"
 #include "engine/jit/links.h"
 
-int tune[16] = {400, 60, 6, 4, 1, 400, 0, 0};
+int tune[16] = {250, 60, 6, 8, 1, 400, 500, 500};
 #define DEFAULT_HOT_COUNT tune[0]
 #define SMALL_FUNCTION tune[1]
 #define MAX_NESTING tune[2]
 #define FUEL_PER_NODE tune[3]
 #define LARGE_FUNCTION tune[5]
 
-/* A count that is summed afresh in each epoch. */
-struct tally {
-    uint64_t count;
-    uint32_t epoch;
-    bool hot;
-};
+enum { FIRST_FUEL = 20000, MOST_GROWTH = 32, INSTRUCTIONS_PER_BLOCK = 4 };
 
-struct node_flow {
+struct flow {
     int64_t runs, counted_arrivals;
 };
 
-static TABLE(struct tally) tallies;
-static TABLE(struct site_heat) sites;
-static struct map tally_ids = {.by_address = true}, site_ids = {.by_address = true};
+static TABLE(struct heat) heats;
+static TABLE(struct flow) flows;
+static struct map heat_ids = {.by_address = true};
 static uint32_t epoch;
-
-enum { FIRST_FUEL = 20000 };
-enum { BLOCK_TALLY = 0 }; /* The minor key of a block; those of transfers are odd. */
 
 void heat_start(void)
 {
-    table_init(&tallies, jit.limits.shared.max_counters * 2);
-    table_init(&sites, jit.limits.shared.max_counters);
+    table_init(&heats, jit.limits.shared.max_counters);
+    table_init(&flows, jit.limits.shared.max_counters);
 }
 
 void heat_clear(void)
 {
-    table_clear(&tallies);
-    table_clear(&sites);
-    map_clear(&tally_ids);
-    map_clear(&site_ids);
+    table_clear(&heats);
+    map_clear(&heat_ids);
 }
 
 static int64_t hot_count(void)
@@ -49,36 +42,20 @@ static int64_t hot_count(void)
     return jit.settings.hot_count ? jit.settings.hot_count : (uint32_t)DEFAULT_HOT_COUNT;
 }
 
-bool heat_is_hot(guest_addr pc)
+const struct heat *heat_at(guest_addr pc)
 {
-    return tallies.rows[map_get(&tally_ids, pc, BLOCK_TALLY)].hot;
+    return &heats.rows[map_get(&heat_ids, pc, 0)];
 }
 
-const struct site_heat *heat_of_site(guest_addr end)
+bool heat_allows_inlining(const struct edge *edge)
 {
-    return &sites.rows[map_get(&site_ids, end, 0)];
-}
-
-bool heat_favours_inlining(uint32_t caller, const struct callee *callee, uint64_t count)
-{
-    const struct function *function = function_at(callee->function);
-    if (function->irregular || context_at(caller)->nesting >= MAX_NESTING ||
-        !heat_is_hot(callee->address) || context_includes(caller, callee->function))
-        return false;
-    /* A copy is worth its room in the CPU's caches if it is small, or nearly the only one. */
-    return function->hot_size <= (uint32_t)SMALL_FUNCTION ||
-           (count * 2 > function->calls && function->hot_size <= (uint32_t)LARGE_FUNCTION);
-}
-
-static struct tally *add_to_tally(guest_addr address, uint32_t minor, int64_t count)
-{
-    uint32_t *id = map_put(&tally_ids, address, minor);
-    if (!*id)
-        *id = table_add(&tallies, {0});
-    struct tally *tally = &tallies.rows[*id];
-    tally->count = (tally->epoch == epoch ? tally->count : 0) + count;
-    tally->epoch = epoch;
-    return tally;
+    const struct function *function = function_at(edge->function);
+    const struct context *caller = context_at(edge->is.caller);
+    /* Unwinding needs to know where an inlined call's return address is. */
+    return edge->is.role == EDGE_FUNCTION && edge->site.depth != DEPTH_UNKNOWN &&
+           !(edge->is.tail && edge->is.level == LEVEL_DEEP) && edge->is.region == caller->region &&
+           !function->irregular && function->hot_size <= (uint32_t)LARGE_FUNCTION &&
+           caller->nesting < MAX_NESTING && !context_includes(edge->is.caller, edge->function);
 }
 
 static bool is_warm(int64_t count)
@@ -86,81 +63,147 @@ static bool is_warm(int64_t count)
     return count > hot_count() / 16;
 }
 
-static void note_transfer(uint32_t from, uint32_t to, int64_t count)
+/* Sums start again in each epoch, since the counters do not. */
+static struct heat *heat_of(struct node *block)
 {
-    const struct node *source = node_at(from), *target = node_at(to);
-    if (!is_warm(count) || !source->instructions || !to)
-        return;
-    const guest_addr end = source->place.pc + source->size;
-    const uint8_t level = target->instructions ? 0 : edge_at(target->edge)->is.level;
-    const struct tally *tally =
-        add_to_tally(end, (uint32_t)hash_mix(target->place.pc, level) >> 1 | 1, count);
-
-    uint32_t *id = map_put(&site_ids, end, 0);
-    if (!*id)
-        *id = table_add(&sites, {0});
-    struct site_heat *site = &sites.rows[*id];
-    if (site->epoch != epoch)
-        *site = (struct site_heat){.epoch = epoch};
-    site->total += count;
-    site->targets += tally->count == (uint64_t)count;
-    if (tally->count > site->best_count) {
-        site->best_count = tally->count;
-        site->best_target = target->place.pc;
-        site->best_level = level;
+    if (!block->heat) {
+        uint32_t *id = map_put(&heat_ids, block->place.pc, 0);
+        if (!*id)
+            *id = table_add(&heats, {0});
+        block->heat = *id;
     }
+    struct heat *heat = &heats.rows[block->heat];
+    if (heat->epoch != epoch)
+        *heat = (struct heat){.epoch = epoch, .hot = heat->hot};
+    return heat;
 }
 
-static void note_runs(const struct node *node, int64_t runs)
+static void note_transfer(uint32_t from, uint32_t to, int64_t count)
+{
+    if (!is_warm(count) || !to || !node_at(from)->instructions)
+        return;
+    const struct node *node = node_at(to);
+    struct heat *heat = heat_of(node_at(from));
+    struct heat_target *targets = heat->targets;
+    struct heat_target target = {node->place.pc, node->level, count};
+    for (struct heat_target *known = targets; known < targets + COUNT_OF(heat->targets); known++) {
+        if (known->address == target.address && known->level == target.level) {
+            target.count += known->count;
+            *known = (struct heat_target){0};
+        }
+    }
+    for (struct heat_target *known = targets; known < targets + COUNT_OF(heat->targets); known++) {
+        if (target.count > known->count) {
+            const struct heat_target displaced = *known;
+            *known = target;
+            target = displaced;
+        }
+    }
+    heat->many_targets |= target.count > 0;
+}
+
+static void note_runs(struct node *node, int64_t runs)
 {
     if (!node->instructions) {
         function_at(edge_at(node->edge)->function)->calls += runs;
         return;
     }
-    struct tally *tally = add_to_tally(node->place.pc, BLOCK_TALLY, runs);
-    if (!tally->hot && tally->count >= (uint64_t)hot_count()) {
-        tally->hot = true;
+    struct heat *heat = heat_of(node);
+    heat->runs += runs;
+    if (!heat->hot && heat->runs >= (uint64_t)hot_count()) {
+        heat->hot = true;
         function_at(context_at(node->place.context)->function)->hot_size += node->instructions;
     }
 }
 
-void heat_update(struct thread *thread)
+static void solve_flows(const struct thread *thread)
 {
-    const size_t size = cache.nodes.count * sizeof(struct node_flow);
-    struct node_flow *flows = pool_take(size);
-    epoch++;
-    for (uint32_t id = 1; id < call_graph.functions.count; id++)
-        function_at(id)->calls = 0;
+    memset(flows.rows, 0, cache.nodes.count * sizeof *flows.rows);
     for (uint32_t id = 1; id < cache.counters.count; id++) {
         const struct log_counter *counter = &cache.counters.rows[id];
         const int64_t count = (int64_t)thread->counters[id];
         if (count == 0)
             continue;
-        flows[counter->from].runs += count;
-        flows[counter->to].counted_arrivals += count;
+        flows.rows[counter->from].runs += count;
+        flows.rows[counter->to].counted_arrivals += count;
         note_transfer(counter->from, counter->to, count);
     }
     for (uint32_t id = cache.nodes.count; --id > 0;) {
-        const int64_t from_parent = flows[id].runs - flows[id].counted_arrivals;
-        flows[node_at(id)->parent].runs += from_parent;
-        note_transfer(node_at(id)->parent, id, from_parent);
-        if (is_warm(flows[id].runs))
-            note_runs(node_at(id), flows[id].runs);
+        const struct flow flow = flows.rows[id];
+        if (!flow.runs && !flow.counted_arrivals)
+            continue;
+        flows.rows[node_at(id)->parent].runs += flow.runs - flow.counted_arrivals;
+        note_transfer(node_at(id)->parent, id, flow.runs - flow.counted_arrivals);
+        if (is_warm(flow.runs))
+            note_runs(node_at(id), flow.runs);
     }
+}
+
+static struct context *root_of(const struct node *node)
+{
+    return &call_graph.contexts.rows[context_at(node->place.context)->root];
+}
+
+/* A copy is worth its room in the CPU's caches if it is small, or nearly the only one. */
+static void weigh_call(const struct node *call, int64_t runs)
+{
+    struct edge *edge = edge_at(call->edge);
+    const struct function *function = function_at(edge->function);
+    if (edge->is.inlined || call->retired || !heat_allows_inlining(edge) ||
+        runs < hot_count() * (function->hot_size / INSTRUCTIONS_PER_BLOCK + 2) * tune[6] / 100)
+        return;
+    edge->worth_inlining = function->hot_size <= (uint32_t)SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
+    edge->weighed = true;
+    if (!call->on_probation)
+        return;
+    struct context *root = root_of(call);
+    root->wasted = (root->epoch == epoch ? root->wasted : 0) + runs;
+    root->epoch = epoch;
+}
+
+/* Inlining changes the paths of a whole function, so all its hot code is made again. */
+static void retire_outgrown_code(void)
+{
+    for (uint32_t id = 1; id < cache.nodes.count; id++) {
+        struct node *node = node_at(id);
+        const struct context *root = node->hot && !node->retired ? root_of(node) : NULL;
+        if (root && root->epoch == epoch && root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100) {
+            node->retired = true;
+            links_detach(id);
+        }
+    }
+    for (struct context *root = call_graph.contexts.rows; root < call_graph.contexts.rows + call_graph.contexts.count; root++)
+        if (root->epoch == epoch && root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100)
+            root->hot_blocks = 0;
+}
+
+void heat_update(struct thread *thread)
+{
+    epoch++;
+    for (uint32_t id = 1; id < call_graph.functions.count; id++)
+        function_at(id)->calls = 0;
+    solve_flows(thread);
     for (uint32_t id = 1; id < cache.nodes.count; id++) {
         const struct node *node = node_at(id);
-        if (is_warm(flows[id].runs) && !node->hot && node->incoming && heat_is_hot(node->place.pc))
+        if (!is_warm(flows.rows[id].runs))
+            continue;
+        if (!node->instructions)
+            weigh_call(node, flows.rows[id].runs);
+        else if (!node->hot && node->incoming && heats.rows[node->heat].hot)
             links_detach(id);
     }
-    pool_give(flows, size);
+    retire_outgrown_code();
     heat_refuel(thread);
 }
 
-/* In proportion to the work of an update, so that this stays a small part of the run. */
+/* In proportion to the work of an update, and then to the run so far, which says less and less
+ * that is new. */
 void heat_refuel(struct thread *thread)
 {
-    thread->fuel = jit.settings.hot_count ? (int32_t)(jit.settings.hot_count + cache.nodes.count)
-                                          : FIRST_FUEL + (int32_t)cache.nodes.count * FUEL_PER_NODE;
+    const int64_t least = jit.settings.hot_count ? jit.settings.hot_count + cache.nodes.count
+                                                 : FIRST_FUEL + cache.nodes.count * FUEL_PER_NODE;
+    thread->fuel = (int32_t)LESSER(GREATER(thread->fuel_burnt / 3, least), LESSER(least * MOST_GROWTH, INT32_MAX));
+    thread->fuel_burnt += thread->fuel;
 }
 
 void tune_report(void);
@@ -171,5 +214,5 @@ void tune_report(void)
       sys(SYS_write, f, h, 64); sys(SYS_write, f, h[0], h[1]-h[0]); sys(SYS_write, f, h[2], h[3]-h[2]); }
     int hot = cache.areas[0].blocks.count, cold = cache.areas[1].blocks.count;
     warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB %d %d %d exits %d tallies %d", cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count, link_new((struct link){0}),
-      call_graph.edges.count, call_graph.contexts.count, epoch, (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10, (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10, (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], tallies.count);
+      call_graph.edges.count, call_graph.contexts.count, epoch, (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10, (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10, (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], heats.count);
 }

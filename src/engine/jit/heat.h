@@ -5,26 +5,33 @@
 
 #include "engine/jit/contexts.h"
 
-/* How the branch or call that ends at one address has gone. */
-struct site_heat {
-    uint64_t total, best_count;
-    guest_addr best_target;
+/* How the block that starts at one address has gone, in all contexts together. */
+struct heat {
+    uint64_t runs;
+    struct heat_target {
+        guest_addr address : 62;
+        guest_addr level : 2;
+        uint64_t count;
+    } targets[2]; /* The likeliest first. */
     uint32_t epoch;
-    uint16_t targets;
-    uint8_t best_level;
+    bool hot, many_targets;
 };
 
 void heat_start(void);
 void heat_clear(void);
 
-bool heat_is_hot(guest_addr pc);
-/* All zero for a site that is not warm. */
-const struct site_heat *heat_of_site(guest_addr end);
-/* Whether an optimised call that has been made `count` times should be inlined. */
-bool heat_favours_inlining(uint32_t caller, const struct callee *callee, uint64_t count);
+/* All zero for a block that is not warm. */
+const struct heat *heat_at(guest_addr pc);
 
-/* Learns from a thread's counters, withdraws the links into cold code that has become hot, so that
- * it is translated again, and refills the thread's fuel. */
+static inline bool heat_is_hot(guest_addr pc)
+{
+    return heat_at(pc)->hot;
+}
+
+/* Whether a call could be inlined, once its edge has shown that to be `worth_inlining`. */
+bool heat_allows_inlining(const struct edge *edge);
+
+/* Learns from a thread's counters, withdraws the links into code that is to be translated again,
+ * and refills the thread's fuel. */
 void heat_update(struct thread *thread);
-
 void heat_refuel(struct thread *thread);

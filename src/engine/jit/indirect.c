@@ -100,11 +100,10 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
         emit_push_address(cursor, cursor->place.pc);
     emit_spill(cursor, RCX);
 
-    const struct site_heat *heat = cursor->hot ? heat_of_site(cursor->place.pc) : NULL;
-    if (heat && heat->total) {
-        const bool many = heat->targets > THUNKS_BEFORE_TABLE;
-        if (!many || heat->best_count * 2 > heat->total)
-            return translate_thunk(cursor, &site, heat->best_target, many);
+    const struct heat *heat = cursor->hot ? heat_at(node_at(cursor->path)->place.pc) : NULL;
+    if (heat && heat->targets[0].count) {
+        if (!heat->many_targets || heat->targets[0].count * 2 > heat->runs)
+            return translate_thunk(cursor, &site, heat->targets[0].address, heat->many_targets);
         if (emit_table(cursor, &site))
             return false;
     }

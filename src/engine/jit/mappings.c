@@ -5,7 +5,9 @@
 
 static struct mapping *mappings;
 static size_t count, capacity;
-static struct code_span last_span; /* Translation asks about one function many times in a row. */
+/* Translation asks about a function, and those that it calls, many times in a row. */
+static struct code_span recent_spans[8];
+static unsigned spans_made;
 
 /* The index of the first mapping that ends above `address`. */
 static size_t first_above(guest_addr address)
@@ -57,22 +59,26 @@ static void narrow_to_function(struct code_span *span, const struct module *modu
 
 struct code_span mappings_span(guest_addr address)
 {
-    if (address >= last_span.start && address < last_span.end)
-        return last_span;
+    for (unsigned age = 0; age < COUNT_OF(recent_spans); age++) {
+        const struct code_span *span = &recent_spans[(spans_made - age) % COUNT_OF(recent_spans)];
+        if (address - span->start < span->end - span->start)
+            return *span;
+    }
     const struct mapping *mapping = mappings_find(address);
     if (!mapping || !mapping->executable)
         return (struct code_span){.start = address, .end = address, .limit = address};
     const struct mapping *next = mapping + 1;
     const bool adjoins = next < mappings + count && next->start == mapping->end && next->executable;
-    last_span = (struct code_span){
+    struct code_span *span = &recent_spans[++spans_made % COUNT_OF(recent_spans)];
+    *span = (struct code_span){
         .start = mapping->start,
         .end = mapping->end,
         .limit = adjoins ? next->end : mapping->end,
         .changing = mapping->writable || mapping->shared,
     };
     if (mapping->module)
-        narrow_to_function(&last_span, mapping->module, address);
-    return last_span;
+        narrow_to_function(span, mapping->module, address);
+    return *span;
 }
 
 /* Replaces `removed` entries at `at` with room for `added`. */
@@ -91,7 +97,7 @@ static void splice(size_t at, size_t removed, size_t added)
         memmove(mappings + at + added, mappings + at + removed,
                 (count - at - removed) * sizeof *mappings);
     count += added - removed;
-    last_span = (struct code_span){0};
+    memset(recent_spans, 0, sizeof recent_spans);
 }
 
 /* Makes sure that no mapping straddles `address`. */

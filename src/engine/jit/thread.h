@@ -36,7 +36,6 @@ struct thread {
     _Alignas(64) uint8_t guest_vector[64];
     uint64_t spills[16];
     uint64_t clock;
-    uint32_t saved_flags;
     int32_t fuel; /* Joins in unoptimised code until hot code is looked for. */
     int32_t turn; /* Loop turns and calls until another thread may run, in a repeatable run. */
     uint8_t wide; /* The upper part of `guest_vector` may be non-zero. */
@@ -53,6 +52,7 @@ struct thread {
     void *engine_stack;
     struct thread *self;
 
+    int64_t fuel_burnt;
     bool settled;
     bool silent;  /* Its calls are closed and opened again without events. */
     bool faulted; /* The instruction at `interrupted` could not complete. */

@@ -142,7 +142,7 @@ static const struct entry *current_entry(struct place place, bool flags_saved)
 {
     const struct entry *entry =
         &entries.rows[map_get(&entry_ids, place.pc, (uint32_t)place.context * 2 + flags_saved)];
-    const bool good = entry->node && !node_at(entry->node)->dead;
+    const bool good = entry->node && !node_at(entry->node)->dead && !node_at(entry->node)->retired;
     return good && (entry->hot || !heat_is_hot(place.pc)) ? entry : NULL;
 }
 
@@ -220,7 +220,7 @@ static bool continue_in_place(struct cursor *cursor, const struct link *link)
     if (!link->last || jit.threaded || cache_at(link->patch) + 4 != cursor->out->at)
         return false;
     const struct node *previous = node_at(area->blocks.rows[area->blocks.count - 1]);
-    if (previous->dead)
+    if (previous->dead || previous->retired)
         return false;
     cursor->out->at = cache_at(link->patch) - 1;
     cursor->blocks = 1;
