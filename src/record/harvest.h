@@ -38,3 +38,10 @@ void harvest_thread(struct harvest *harvest, struct image *image, uint32_t slice
 /* Zeroes what was just read, for a parked thread that will go on. */
 void harvest_clear_counters(const struct harvest *harvest, struct image *image, uint32_t slice);
 void harvest_free(struct harvest *harvest);
+
+/* The thread's clock at a harvest whose counters have not been cleared yet. */
+static inline uint64_t harvest_clock(const struct harvest *harvest, struct image *image,
+                                     uint32_t slice)
+{
+    return CLOCK_START + image_thread(image, slice)->harvested + harvest->total;
+}

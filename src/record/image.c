@@ -277,3 +277,12 @@ void image_open_calls(const struct image *image, uint32_t slice, open_calls *cal
     row_index_free(&index);
     free(frames);
 }
+
+unsigned image_block_values(const struct image *image, const struct image_node *block)
+{
+    unsigned values = 0;
+    const size_t end = LESSER(block->lengths + block->is.instructions, image->code.count);
+    for (size_t i = block->lengths; i < end; i++)
+        values += image->code.items[i].values;
+    return values;
+}

@@ -84,3 +84,14 @@ void image_release_slice(struct image *image, uint32_t slice);
 typedef VEC(struct log_landing) open_calls;
 /* Lists the calls on a thread's shadow stack, newest first. Inlined ones are not among them. */
 void image_open_calls(const struct image *image, uint32_t slice, open_calls *calls);
+
+/* How many values the event of a block has. */
+unsigned image_block_values(const struct image *image, const struct image_node *block);
+
+/* Whether a return along `edge` closes a frame of its own. A tail call ends with its caller, and a
+ * deep one has no event for that; so it counts only if the caller's return is not reported. */
+static inline bool edge_has_own_return(const struct image *image, const struct log_edge *edge)
+{
+    return !edge->tail || edge->role == EDGE_RESOLVER ||
+           edge->region != image->contexts.items[edge->caller].region;
+}

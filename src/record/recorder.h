@@ -41,6 +41,9 @@ struct observer {
                         const struct client_request *request);
     /* A descriptor that was given to recorder_watch() can be read. */
     void (*readable)(void *self, int file);
+    /* Another that hears of images, threads, events and harvests. It is asked nothing, and leaves
+     * the `observed` fields alone. */
+    struct observer *next;
 };
 
 struct recorder {

@@ -18,9 +18,11 @@
 enum { STATUS_FAILED = 125 };
 
 #define OBSERVE(recorder, function, ...)                                                           \
-    ((recorder)->observer.function                                                                 \
-         ? (recorder)->observer.function((recorder)->observer.self, __VA_ARGS__)                   \
-         : (void)0)
+    do {                                                                                           \
+        for (struct observer *each = &(recorder)->observer; each; each = each->next)               \
+            if (each->function)                                                                    \
+                each->function(each->self, __VA_ARGS__);                                           \
+    } while (0)
 
 static void fail(struct recorder *recorder, int status, const char *text)
 {
@@ -67,8 +69,11 @@ static void collect(struct recorder *recorder, struct image *image, uint32_t sli
 {
     const struct observer *observer = &recorder->observer;
     harvest_thread(&recorder->harvest, image, slice);
-    if (observer->harvested &&
-        observer->harvested(observer->self, image, slice, &recorder->harvest))
+    bool taken = false;
+    for (; observer; observer = observer->next)
+        taken |= observer->harvested &&
+                 observer->harvested(observer->self, image, slice, &recorder->harvest);
+    if (taken)
         return;
     struct ledger_entry entry = ledger_open(&recorder->ledger, image, slice);
     ledger_add_harvest(&entry, &recorder->harvest);
@@ -80,7 +85,8 @@ static void end_thread(struct recorder *recorder, struct image *image, uint32_t 
     if (state.state == SLICE_FREE || !state.tid) /* It never ran. */
         return;
     const uint64_t unread = state.stream_at - state.stream_chunk;
-    if (unread > 0 && unread <= STREAM_CHUNK_SIZE) {
+    /* A thread that was killed while it waited for room has handed its chunk over already. */
+    if (unread > 0 && unread <= STREAM_CHUNK_SIZE && state.chunks_left == state.chunks_read) {
         image_read_log(image); /* The thread may still run. */
         read_events(recorder, image, slice, unread);
     }

@@ -73,6 +73,11 @@ struct engine_settings {
     /* A block that ends in a call, a return or an indirect jump has one more value: rsp before that
      * instruction. Of the edges, only those of signals have events. */
     bool stream_stack;
+    /* Events say where the thread is: see EVENT_RETURN and EVENT_POSITION. */
+    bool stream_positions;
+    /* With STREAM_CALLS, a block that lies outside the function of its activation has an event too,
+     * without values. */
+    bool stream_foreign;
     bool syscall_times;
     /* No vDSO, `rep` counts each round, and the program learns that it runs under Valgrind. */
     bool like_valgrind;

@@ -48,6 +48,7 @@ struct shared_thread {
     char name[16];
     uint64_t stream_at, stream_chunk; /* In the engine's address space. */
     _Atomic uint32_t chunks_read;     /* A futex. */
+    _Atomic uint32_t chunks_left;     /* Counted once `stream_chunk` has moved on. */
 };
 
 struct shadow_frame {

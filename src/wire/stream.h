@@ -22,7 +22,9 @@ enum event_kind {
     /* The edge `number` is entered. Value: the clock, which includes the call instruction. */
     EVENT_CALL,
     /* The newest activation of the edge `number` ends, and with it any tail calls that it has made
-     * and that are still open. Value: the clock, which includes the return instruction. */
+     * and that are still open. Value: the clock, which includes the return instruction. With
+     * `stream_positions` a second value follows. Its low half is that of the address of the return
+     * instruction or, if the stack pointer has moved instead, of the next instruction. */
     EVENT_RETURN,
     /* As EVENT_BLOCK, but a signal, a fault or the end of the process cut the block short. One more
      * value comes first: how many instructions completed. All the block's values follow, and those
@@ -36,6 +38,9 @@ enum event_kind {
     /* A system call `number` has ended. Values: its time on the wall and on the CPU, in
      * nanoseconds. Written only if the settings ask for it. */
     EVENT_SYSCALL,
+    /* With `stream_positions`, a signal is delivered or the thread ends its process. Value: the
+     * address of the instruction that would have run next. */
+    EVENT_POSITION,
 };
 
 enum { EVENT_KIND_BITS = 3 };

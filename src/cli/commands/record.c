@@ -9,8 +9,9 @@
 #include "formats/format.h"
 #include "record/build.h"
 #include "record/facts.h"
+#include "record/stacks.h"
 
-enum { OUTPUT, FORMAT, REGION, CPU, REPEATABLE, QUIET };
+enum { OUTPUT, FORMAT, REGION, CPU, REPEATABLE, STACKS, QUIET };
 
 static const struct command_option options[] = {
     [OUTPUT] = {"output", 'o', "FILE",
@@ -24,6 +25,8 @@ static const struct command_option options[] = {
     [REPEATABLE] =
         {"repeatable", 0, NULL,
          "Fix the CPU (default x86-64-v3), addresses, randomness and the order of threads.", NULL},
+    [STACKS] = {"stacks", 0, NULL, "Also count the instructions under each distinct call stack.",
+                NULL},
     [QUIET] = {"quiet", 'q', NULL, "Print no summary on a terminal.", NULL},
     {0},
 };
@@ -31,6 +34,7 @@ static const struct command_option options[] = {
 struct job {
     struct recorder recorder;
     struct builder builder;
+    struct stacks stacks;
     const char *output, *format;
     char *command;
     uint64_t total;
@@ -57,6 +61,8 @@ static bool read_options(const struct arguments *arguments, struct job *job, str
     vec_for_each (given, &arguments->given)
         if (given->option == REGION)
             vec_push(&recorder->region_globs, given->value);
+    if (arguments_value(arguments, STACKS))
+        stacks_attach(&job->stacks, recorder);
     return recording_read_environment(recorder, err);
 }
 
@@ -66,6 +72,7 @@ static bool write_profile(struct job *job, uint32_t pid, const char *command, st
     struct profile *profile = profile_new();
     facts_describe_run(&job->recorder, command, profile);
     builder_fill(&job->builder, pid, profile);
+    forest_fill(&job->stacks.forest, &job->builder, pid);
     const bool ok = path && format_save(profile, format_find_writer(job->format), NULL, path, err);
     job->total += profile->totals[0];
     job->files++;
@@ -114,6 +121,7 @@ static int run(const struct arguments *arguments)
                             ? recording_run(&job.recorder, arguments->operands, job.output, &err)
                             : EXIT_OWN_FAILURE;
     if (failure) {
+        stacks_free(&job.stacks);
         recorder_free(&job.recorder);
         return command_fail(failure, "%s", err.text);
     }
@@ -124,6 +132,7 @@ static int run(const struct arguments *arguments)
     if (written && isatty(STDERR_FILENO) && !arguments_value(arguments, QUIET))
         summarise(&job);
     builder_free(&job.builder);
+    stacks_free(&job.stacks);
     free(job.command);
     return recording_finish(&job.recorder, written, &err);
 }

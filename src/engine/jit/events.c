@@ -39,10 +39,23 @@ void events_put(struct thread *thread, enum event_kind kind, uint32_t number,
     commit(thread, kind, number, count);
 }
 
+static unsigned edge_event_values(enum event_kind kind)
+{
+    return 1 + (jit.settings.stream_positions && (kind == EVENT_RETURN || kind == EVENT_SUSPEND));
+}
+
 void events_put_edge(struct thread *thread, enum event_kind kind, const struct edge *edge)
 {
+    const uint64_t values[] = {thread->clock, thread->last_return};
     if (events_follow(edge) && !thread->silent)
-        events_put(thread, kind, edge - edge_at(0), &thread->clock, 1);
+        events_put(thread, kind, edge - edge_at(0), values, edge_event_values(kind));
+}
+
+void events_put_position(struct thread *thread)
+{
+    if (jit.settings.stream_positions &&
+        region_is_measured(context_at(thread->place.context)->region))
+        events_put(thread, EVENT_POSITION, 0, &thread->place.pc, 1);
 }
 
 void events_cut_block(struct thread *thread, uint32_t block, unsigned completed, bool committed)
@@ -94,15 +107,34 @@ void emit_edge_event(struct cursor *cursor, enum event_kind kind, const struct e
         return;
     emit_count(cursor, 0, true);
     emit_open(cursor);
-    emit_vector(cursor->out, VECTOR_STORE_LOW, value_slot(0));
-    emit_commit(cursor, kind, edge - edge_at(0), 1);
+    const unsigned values = edge_event_values(kind);
+    if (values > 1)
+        emit_vector(cursor->out, VECTOR_LOAD_HIGH, THREAD(last_return));
+    emit_vector(cursor->out, values > 1 ? VECTOR_STORE_128 : VECTOR_STORE_LOW, value_slot(0));
+    emit_commit(cursor, kind, edge - edge_at(0), values);
+}
+
+/* A stub counts at its site. Code without symbols belongs to an activation that began in such. */
+static bool is_foreign(struct place place)
+{
+    const struct edge *edge = inlined_edge(place.context);
+    if (edge && edge->is.role == EDGE_STUB)
+        place = (struct place){.pc = edge->is.site, .context = edge->is.caller};
+    const struct function *function = function_at(context_at(place.context)->function);
+    const struct code_span span = mappings_span(place.pc);
+    if (span.known)
+        return span.start != function->address;
+    return !function->address || span.module != function->module ||
+           mappings_span(function->address).known;
 }
 
 void block_event_begin(struct block_event *event, const struct cursor *cursor)
 {
     event->values = event->count = 0;
-    event->wanted = jit.settings.stream >= STREAM_BLOCKS &&
-                    region_is_measured(context_at(cursor->place.context)->region);
+    const bool measured = region_is_measured(context_at(cursor->place.context)->region);
+    event->with_code = measured && jit.settings.stream >= STREAM_BLOCKS;
+    event->wanted = event->with_code || (measured && jit.settings.stream == STREAM_CALLS &&
+                                         jit.settings.stream_foreign && is_foreign(cursor->place));
 }
 
 static void emit_address(struct cursor *cursor, const struct access *access, unsigned index)
@@ -144,7 +176,7 @@ static void emit_string_registers(struct cursor *cursor, struct block_event *eve
 
 void emit_values_before(struct cursor *cursor, struct block_event *event, const struct insn *insn)
 {
-    if (!event->wanted)
+    if (!event->with_code)
         return;
     struct log_instruction *record = &event->instructions[event->count++];
     memcpy(record->bytes, insn->bytes, sizeof record->bytes);
@@ -162,16 +194,23 @@ void emit_values_before(struct cursor *cursor, struct block_event *event, const 
 
 void emit_values_after(struct cursor *cursor, struct block_event *event, const struct insn *insn)
 {
-    if (event->wanted && insn->form.repeats)
+    if (event->with_code && insn->form.repeats)
         emit_string_registers(cursor, event);
 }
 
 void emit_block_event(struct cursor *cursor, struct block_event *event, const struct insn *last)
 {
+    const enum insn_kind kind = last->form.kind;
+    const struct edge *edge = inlined_edge(cursor->place.context);
+    const bool leaves = kind == INSN_RETURN ||
+                        (kind == INSN_JUMP_INDIRECT && edge && edge->is.role == EDGE_RESOLVER);
+    if (leaves && jit.settings.stream_positions)
+        emit_store_value(cursor->out, VALUE_SIZE, THREAD(last_return),
+                         (int32_t)(insn_end(last) - last->form.length));
     if (!event->wanted)
         return;
-    const enum insn_kind kind = last->form.kind;
-    os_log(LOG_CODE, event->instructions, event->count * sizeof *event->instructions, NULL, 0);
+    if (event->with_code)
+        os_log(LOG_CODE, event->instructions, event->count * sizeof *event->instructions, NULL, 0);
     emit_open(cursor);
     if (jit.settings.stream_stack && kind >= INSN_CALL && kind <= INSN_RETURN)
         emit_op(cursor->out, OP_STORE, RSP, value_slot(event->values++));

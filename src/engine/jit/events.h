@@ -21,6 +21,7 @@ bool events_follow(const struct edge *edge);
 void events_put(struct thread *thread, enum event_kind kind, uint32_t number,
                 const uint64_t *values, size_t count);
 void events_put_edge(struct thread *thread, enum event_kind kind, const struct edge *edge);
+void events_put_position(struct thread *thread);
 /* Reports that only `completed` instructions of a block ran. If its event is `committed` already,
  * that is withdrawn. Needs the lock. */
 void events_cut_block(struct thread *thread, uint32_t block, unsigned completed, bool committed);
@@ -32,7 +33,7 @@ void emit_edge_event(struct cursor *cursor, enum event_kind kind, const struct e
 
 /* The event of a block that is being translated. */
 struct block_event {
-    bool wanted;
+    bool wanted, with_code;
     unsigned values, count;
     struct log_instruction instructions[MAX_BLOCK_INSTRUCTIONS];
 };

@@ -134,8 +134,10 @@ void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot)
 
 void stack_close_all(struct thread *thread)
 {
+    thread->silent = true;
     while (inlined_edge(thread->place.context) || stack_top(thread) != bottom_of(thread))
         close_activation(thread);
+    thread->silent = false;
 }
 
 /* A walk from the newest activation outwards, which changes nothing. */

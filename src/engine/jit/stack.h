@@ -19,7 +19,7 @@ static inline struct shadow_frame *stack_top(const struct thread *thread)
 void stack_init(struct thread *thread, uint32_t region);
 /* Opens an activation of the function at the thread's place that nothing called. */
 void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot);
-/* Closes every activation. */
+/* Closes every activation, without events. */
 void stack_close_all(struct thread *thread);
 
 /* Closes the activations that end as rsp moves from `before` to `after`. The place's depth is that

@@ -69,6 +69,7 @@ static void resume(struct thread *thread, struct parked_stack **space, guest_add
 void switches_follow_rsp(struct thread *thread, guest_addr before, bool like_a_switch)
 {
     const guest_addr rsp = thread->regs[RSP];
+    thread->last_return = thread->place.pc;
     const bool upwards = rsp >= before || on_signal_stack(thread, before);
     const bool within = upwards && (rsp <= thread->stack_base || on_signal_stack(thread, rsp));
     if (within &&

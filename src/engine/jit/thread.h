@@ -40,8 +40,9 @@ struct thread {
     int32_t turn; /* Loop turns and calls until another thread may run, in a repeatable run. */
     uint8_t wide; /* The upper part of `guest_vector` may be non-zero. */
     uint64_t gs_base;
-    uint64_t scratch[2]; /* The second stays 0. */
-    uint64_t rsp_before; /* An instruction that moves rsp in an unusual way. */
+    uint64_t scratch[2];  /* The second stays 0. */
+    uint64_t rsp_before;  /* An instruction that moves rsp in an unusual way. */
+    uint64_t last_return; /* For the second value of EVENT_RETURN. */
     uint32_t exit_link;
     uint32_t interrupted; /* The cache offset at which a signal or a step stopped the thread. */
 

@@ -160,4 +160,5 @@ void os_next_chunk(struct thread *thread)
         thread->stream + (size_t)(task->chunks_written % STREAM_CHUNKS) * STREAM_CHUNK_SIZE;
     memcpy(next, (const void *)shared->stream_at, MAX_EVENT_SIZE);
     shared->stream_at = shared->stream_chunk = (uint64_t)next;
+    shared->chunks_left = task->chunks_written;
 }

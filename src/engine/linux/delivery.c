@@ -1,6 +1,7 @@
 /* delivery.c - builds the frame that the kernel would for a guest's handler, and takes it down. */
 #include <ucontext.h>
 
+#include "engine/jit/events.h"
 #include "engine/jit/stack.h"
 #include "engine/jit/switches.h"
 #include "engine/linux/repeatable.h"
@@ -126,6 +127,7 @@ static void enter_handler(struct task *task, int signal, const struct signal_act
     thread->regs[RSI] = frame + offsetof(struct frame, info);
     thread->regs[RDX] = frame + offsetof(struct frame, flags);
     thread->regs[RSP] = frame;
+    events_put_position(thread);
     thread->place.pc = action->handler;
     lock_take(&jit.lock);
     stack_enter(thread, EDGE_SIGNAL, frame);

@@ -152,12 +152,14 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
 void world_end(struct task *task)
 {
     task_describe(task);
+    events_put_position(&task->thread);
     if (task->borrowed) {
         task_finish(task);
         return;
     }
     world_stop(task);
-    extern void tune_report(void); tune_report();
+    extern void tune_report(void);
+    tune_report();
     const struct message message = {.kind = MESSAGE_EXIT};
     if (jit.settings.wait_at_exit)
         channel_ask(message, NULL, &(char){0}, 1);
