@@ -102,8 +102,9 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
 
     const struct heat *heat = cursor->hot ? heat_at(node_at(cursor->path)->place.pc) : NULL;
     if (heat && heat->targets[0].count) {
-        if (!heat->many_targets || heat->targets[0].count * 2 > heat->runs)
-            return translate_thunk(cursor, &site, heat->targets[0].address, heat->many_targets);
+        const guest_addr usual = heat->targets[0].address;
+        if ((!heat->many_targets || heat->targets[0].count * 2 > heat->runs) && mappings_span(usual).limit > usual)
+            return translate_thunk(cursor, &site, usual, heat->many_targets);
         if (emit_table(cursor, &site))
             return false;
     }
