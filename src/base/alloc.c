@@ -22,6 +22,13 @@ void *xcalloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+void *xaligned_calloc(size_t alignment, size_t count, size_t size)
+{
+    size_t total;
+    const bool fits = !__builtin_mul_overflow(count ? count : 1, size, &total);
+    return memset(checked(fits ? aligned_alloc(alignment, total) : NULL), 0, total);
+}
+
 void *xrealloc(void *block, size_t count, size_t size)
 {
     return checked(reallocarray(block, count ? count : 1, size ? size : 1));

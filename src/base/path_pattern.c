@@ -18,8 +18,18 @@ static void append(characters *path, const char *text, size_t length)
     memcpy(path->items + used, text, length);
 }
 
+static const char *look_up(char *const *environment, const char *name)
+{
+    const size_t length = strlen(name);
+    for (; *environment; environment++)
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return *environment + length + 1;
+    return NULL;
+}
+
 /* Appends the value of the sequence whose letter is at `*cursor`, and moves to its last byte. */
-static bool expand_one(characters *path, const char **cursor, uint32_t pid, struct error *err)
+static bool expand_one(characters *path, const char **cursor, uint32_t pid,
+                       char *const *environment, struct error *err)
 {
     const char *letter = *cursor;
     if (*letter == '%') {
@@ -35,7 +45,7 @@ static bool expand_one(characters *path, const char **cursor, uint32_t pid, stru
     if (!end)
         return error_set(err, "%% must be followed by p, q{VARIABLE} or another %%");
     char *name = xstrndup(letter + 2, end - letter - 2);
-    const char *value = getenv(name);
+    const char *value = look_up(environment, name);
     if (value)
         append(path, value, strlen(value));
     else
@@ -47,6 +57,12 @@ static bool expand_one(characters *path, const char **cursor, uint32_t pid, stru
 
 char *path_pattern_expand(const char *pattern, uint32_t pid, struct error *err)
 {
+    return path_pattern_expand_in(pattern, pid, environ, err);
+}
+
+char *path_pattern_expand_in(const char *pattern, uint32_t pid, char *const *environment,
+                             struct error *err)
+{
     characters path = {0};
     for (const char *cursor = pattern; *cursor; cursor++) {
         if (*cursor != '%') {
@@ -54,7 +70,7 @@ char *path_pattern_expand(const char *pattern, uint32_t pid, struct error *err)
             continue;
         }
         cursor++;
-        if (!expand_one(&path, &cursor, pid, err)) {
+        if (!expand_one(&path, &cursor, pid, environment, err)) {
             error_set(err, "%s: %s", pattern, err->text);
             vec_free(&path);
             return NULL;

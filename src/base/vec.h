@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -33,6 +34,12 @@ void *vec_resize_items(void *items, size_t *count, size_t *capacity, size_t want
 #define vec_resize(vec, wanted)                                                                    \
     ((void)((vec)->items = vec_resize_items((vec)->items, &(vec)->count, &(vec)->capacity,         \
                                             (wanted), sizeof *(vec)->items)))
+
+/* Replaces the items of `copy` with those of `vec`. */
+#define vec_copy(copy, vec)                                                                        \
+    (vec_reserve(copy, (vec)->count), (copy)->count = (vec)->count,                                \
+     (vec)->count ? (void)memcpy((copy)->items, (vec)->items, (vec)->count * sizeof *(vec)->items) \
+                  : (void)0)
 
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)

@@ -24,8 +24,7 @@ bool recording_read_environment(struct recorder *recorder, struct error *err)
            read_variable("QUERN_HOT_COUNT", &recorder->settings.hot_count, err);
 }
 
-/* The other end of a pipe is to see it closed when the program closes it. */
-static void let_go_of_streams(const char *output)
+void recording_let_go_of_streams(const char *output)
 {
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
@@ -47,7 +46,7 @@ int recording_run(struct recorder *recorder, char **words, const char *output, s
     launch_forward_signals(recorder->pid);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    let_go_of_streams(output);
+    recording_let_go_of_streams(output);
     recorder_run(recorder, true);
     if (recorder->ran || !recorder->failure)
         return 0;

@@ -7,6 +7,10 @@
 /* Takes the settings that tests and developers give in the environment. */
 bool recording_read_environment(struct recorder *recorder, struct error *err);
 
+/* The other end of a pipe is to see it closed when the program closes it. `output` is a path that
+ * will be written. */
+void recording_let_go_of_streams(const char *output);
+
 /* Runs a program to its end. Returns 0, or the exit status for a failure that left nothing to
  * write. `output` is the path that will be written. */
 int recording_run(struct recorder *recorder, char **words, const char *output, struct error *err);

@@ -27,6 +27,7 @@ struct harvest_call {
 struct harvest {
     struct shared_thread thread;
     int64_t total;
+    bool taken; /* An observer has kept it out of the ledger. */
     VEC(struct harvest_run) runs;
     VEC(struct harvest_jump) jumps;
     VEC(struct harvest_call) calls; /* An inlined edge has one row for each of its two figures. */

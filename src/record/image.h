@@ -46,6 +46,7 @@ struct image {
     uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
     uint32_t exec_slice;
+    bool calls_exec; /* That was the last that it said. */
     void *observed; /* The observer's own. */
 
     VEC(struct image_node) nodes;

@@ -29,11 +29,17 @@ void ledger_init(struct ledger *ledger, struct objects *objects)
     vec_resize(&ledger->parts, 1);
 }
 
-void ledger_zero(struct ledger *ledger)
+void ledger_zero(struct ledger *ledger, uint32_t pid)
 {
-    ledger->rows.count = ledger->values.count = 0;
-    row_index_free(&ledger->row_index);
-    ledger->row_index = (struct row_index){0};
+    const size_t width = ledger->events.count;
+    for (size_t id = 0; id < ledger->rows.count; id++) {
+        struct ledger_row *row = &ledger->rows.items[id];
+        const uint32_t thread = ledger->parts.items[row->part].thread;
+        if (ledger->processes.items[ledger->threads.items[thread].process].pid != pid)
+            continue;
+        row->count = 0;
+        memset(ledger->values.items + id * width, 0, width * sizeof *ledger->values.items);
+    }
 }
 
 void ledger_free(struct ledger *ledger)

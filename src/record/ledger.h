@@ -55,8 +55,8 @@ struct ledger {
 };
 
 void ledger_init(struct ledger *ledger, struct objects *objects);
-/* Forgets all counts. */
-void ledger_zero(struct ledger *ledger);
+/* Forgets the counts of one process. */
+void ledger_zero(struct ledger *ledger, uint32_t pid);
 void ledger_free(struct ledger *ledger);
 
 /* Who has run. The thread is added, or its name brought up to date. */

@@ -69,11 +69,11 @@ static void collect(struct recorder *recorder, struct image *image, uint32_t sli
 {
     const struct observer *observer = &recorder->observer;
     harvest_thread(&recorder->harvest, image, slice);
-    bool taken = false;
+    recorder->harvest.taken = false;
     for (; observer; observer = observer->next)
-        taken |= observer->harvested &&
+        recorder->harvest.taken |= observer->harvested &&
                  observer->harvested(observer->self, image, slice, &recorder->harvest);
-    if (taken)
+    if (recorder->harvest.taken)
         return;
     struct ledger_entry entry = ledger_open(&recorder->ledger, image, slice);
     ledger_add_harvest(&entry, &recorder->harvest);
@@ -237,6 +237,7 @@ static void answer_exec(struct recorder *recorder, struct image *image, const st
         observer->follows_exec(observer->self, image, exec->text, message->text_size);
     struct image *next = follows ? new_descendant(recorder, &socket) : NULL;
     socket_answer(image->socket, "", 1, &socket, next != NULL);
+    image->calls_exec = (pid_t)image_thread_state(image, message->address).pid == image->pid;
     if (!next)
         return;
     close(socket);
@@ -244,7 +245,7 @@ static void answer_exec(struct recorder *recorder, struct image *image, const st
     next->exec_slice = message->address;
     if (message->number < image->regions.count)
         next->inherited_region = ledger_region(&recorder->ledger, image, message->number);
-    if ((pid_t)image_thread_state(image, message->address).pid == image->pid)
+    if (image->calls_exec)
         image->successor = next;
 }
 
@@ -254,7 +255,7 @@ static void answer_stopped(struct recorder *recorder, struct image *image,
                            const struct received *stopped)
 {
     const struct observer *observer = &recorder->observer;
-    struct client_request request = {.text = ""};
+    struct client_request request = {.text = "", .end = stopped->message.address};
     const bool asks = stopped->message.text_size >= sizeof request.words;
     if (asks) {
         memcpy(request.words, stopped->text, sizeof request.words);
@@ -381,7 +382,7 @@ void serve_message(struct recorder *recorder, struct image *image)
         image = replaced;
     struct received received;
     if (!socket_receive(image->socket, &received)) {
-        serve_end(recorder, image, image->successor != NULL);
+        serve_end(recorder, image, image->calls_exec || image->successor);
         return;
     }
     if (received.message.kind == MESSAGE_FAILURE) {
@@ -389,6 +390,7 @@ void serve_message(struct recorder *recorder, struct image *image)
     } else if (image->header) {
         image_read_log(image);
         learn_pid(image);
+        image->calls_exec = false;
         handle(recorder, image, &received);
     } else if (received.message.kind == MESSAGE_HELLO) {
         greet(recorder, image, &received);

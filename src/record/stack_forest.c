@@ -123,11 +123,16 @@ void forest_fill(struct stack_forest *forest, struct builder *builder, uint32_t 
     }
 }
 
-void forest_zero(struct stack_forest *forest)
+void forest_zero(struct stack_forest *forest, uint32_t pid)
 {
-    vec_for_each (tree, &forest->trees)
-        if (*tree)
-            memset((*tree)->costs.items, 0, (*tree)->costs.count * sizeof *(*tree)->costs.items);
+    const struct ledger *ledger = forest->ledger;
+    for (size_t thread = 0; thread < forest->trees.count; thread++) {
+        struct forest_tree *tree = forest->trees.items[thread];
+        if (!tree || ledger->processes.items[ledger->threads.items[thread].process].pid != pid)
+            continue;
+        memset(tree->costs.items, 0, tree->costs.count * sizeof *tree->costs.items);
+        tree->harvested.count = 0;
+    }
 }
 
 void forest_free(struct stack_forest *forest)
@@ -137,6 +142,7 @@ void forest_free(struct stack_forest *forest)
             continue;
         vec_free(&(*tree)->nodes);
         vec_free(&(*tree)->costs);
+        vec_free(&(*tree)->harvested);
         row_index_free(&(*tree)->index);
         free(*tree);
     }

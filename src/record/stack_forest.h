@@ -18,6 +18,7 @@ struct forest_node {
 struct forest_tree {
     VEC(struct forest_node) nodes;
     VEC(int64_t) costs; /* By node. The root's is never read. */
+    VEC(int64_t) harvested; /* `costs` as of the last harvest that was wanted. */
     struct row_index index;
 };
 
@@ -53,6 +54,6 @@ uint32_t forest_fold(struct stack_forest *forest, struct forest_tree *tree, uint
 
 /* Adds samples to the profile that builder_fill() has just filled for `pid`. */
 void forest_fill(struct stack_forest *forest, struct builder *builder, uint32_t pid);
-/* Forgets all costs. */
-void forest_zero(struct stack_forest *forest);
+/* Forgets the costs of one process. */
+void forest_zero(struct stack_forest *forest, uint32_t pid);
 void forest_free(struct stack_forest *forest);

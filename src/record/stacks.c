@@ -252,6 +252,12 @@ static bool charge_the_rest(void *observer, struct image *image, uint32_t slice,
     const uint64_t clock = harvest_clock(harvest, image, slice);
     thread->tree->costs.items[thread->node] += (int64_t)(clock - thread->clock);
     thread->clock = clock;
+    struct forest_tree *tree = thread->tree;
+    vec_resize(&tree->harvested, tree->costs.count);
+    if (harvest->taken)
+        vec_copy(&tree->costs, &tree->harvested);
+    else
+        vec_copy(&tree->harvested, &tree->costs);
     return false;
 }
 

@@ -96,6 +96,12 @@ uint64_t binary_gap_start(struct binary *binary, uint64_t address);
  * Takes time in proportion to the symbol table. `size` may be NULL. */
 bool binary_find_symbol(struct binary *binary, const char *name, uint64_t *address, uint64_t *size);
 
+/* Visits each function symbol that has a size, in no order. Aliases are included, and `symbol`
+ * keeps a version that the table spells out. */
+void binary_visit_symbols(struct binary *binary,
+                          void (*visit)(void *context, const struct binary_function *function),
+                          void *context);
+
 /* Does the slow, address-independent part of reading debug information ahead of need. Once
  * binary_functions() has returned, another thread may look up functions and bytes meanwhile. */
 void binary_prepare_source(struct binary *binary);

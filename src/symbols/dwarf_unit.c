@@ -59,9 +59,13 @@ static uint32_t add_path(struct unit_reader *reader, Dwarf_Die *top, const char 
     const uint32_t row = vec_find(&reader->texts, &reader->text_index, &name);
     if (row != INTERN_MISSING)
         return reader->texts.items[row].offset;
-    char *path = source_path_join(string_of(top, DW_AT_comp_dir), name);
+    const char *folder = string_of(top, DW_AT_comp_dir);
+    char *path = source_path_join(folder, name);
+    char *spelt = folder && name[0] != '/' ? xasprintf("%s/%s", folder, name) : xstrdup(name);
     const uint32_t offset = append_text(reader->unit, path);
+    append_text(reader->unit, spelt); /* See source_file_as_spelt(). */
     free(path);
+    free(spelt);
     vec_push(&reader->texts, {name, offset});
     return offset;
 }

@@ -1,6 +1,8 @@
 /* source.c - finds the unit of an address, reads it once, and looks the address up in it. */
 #include "symbols/source.h"
 
+#include <string.h>
+
 #include "base/macros.h"
 #include "symbols/binary_private.h"
 #include "symbols/dwarf_file.h"
@@ -128,4 +130,9 @@ struct source_position binary_source_at(struct binary *binary, uint64_t address)
         look_up(load_unit(binary->source, ranges->items[next - 1].rank), address, &position);
     }
     return position;
+}
+
+const char *source_file_as_spelt(const char *file)
+{
+    return *file ? file + strlen(file) + 1 : file;
 }

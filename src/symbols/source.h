@@ -25,3 +25,6 @@ struct source_position {
 
 /* To find the ranges of an inlined copy, step from `end` to `end` and compare scopes. */
 struct source_position binary_source_at(struct binary *binary, uint64_t address);
+
+/* The path as the compiler wrote it, "." and ".." included, of a `file` that came from here. */
+const char *source_file_as_spelt(const char *file);

@@ -19,7 +19,7 @@
 #define SUFFIX ".quern-lines"
 
 /* Raise the revision with any change to this layout or to what is read from a unit. */
-enum { REVISION = 2, LARGEST_FILE = 64 << 20 };
+enum { REVISION = 3, LARGEST_FILE = 64 << 20 };
 enum { LINES, SPANS, SCOPES, TEXT, TABLES };
 
 struct identity {

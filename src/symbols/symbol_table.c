@@ -125,6 +125,27 @@ void candidates_from_symbols(struct binary *binary, candidate_list *list)
         add_table(binary, &dynamic, list);
 }
 
+void binary_visit_symbols(struct binary *binary,
+                          void (*visit)(void *context, const struct binary_function *function),
+                          void *context)
+{
+    const struct symbol_table tables[] = {open_full_table(binary),
+                                          open_table(binary->file, SHT_DYNSYM)};
+    for (const struct symbol_table *table = tables; table < tables + COUNT_OF(tables); table++) {
+        for (size_t i = 0; i < table->count; i++) {
+            GElf_Sym symbol;
+            if (!read_symbol(table, i, &symbol) || !symbol.st_size ||
+                !is_in_code(table->file, &symbol))
+                continue;
+            const int type = GELF_ST_TYPE(symbol.st_info);
+            if (type == STT_FUNC || type == STT_GNU_IFUNC)
+                visit(context, &(struct binary_function){.start = symbol.st_value,
+                                                         .size = symbol.st_size,
+                                                         .symbol = table->names + symbol.st_name});
+        }
+    }
+}
+
 static bool find_in_table(struct symbol_table table, const char *name, GElf_Sym *best)
 {
     const size_t length = strlen(name);

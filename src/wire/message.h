@@ -24,6 +24,7 @@ enum message_kind {
     MESSAGE_EVENTS,
     /* All threads are at rest, because the one of slice `number` makes a client request or because
      * the recorder asked. Text: the request's six words, if any, and then a string that it names.
+     * `address` is where that thread will go on.
      * Answer: an engine_order. */
     MESSAGE_STOPPED,
     /* Text: thread ids. Answer: a byte that says whether each is asleep or gone. */

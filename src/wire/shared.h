@@ -45,6 +45,8 @@ struct shared_thread {
     uint64_t bottom;        /* Likewise; this frame is a sentinel. */
     _Atomic uint32_t state; /* The recorder empties a finished slice and sets it free. */
     uint32_t pid, parent_pid, tid;
+    uint32_t number;  /* The lowest, from 1, that no other thread had when this one began. */
+    uint32_t context; /* Where it stands, during MESSAGE_STOPPED. */
     char name[16];
     uint64_t stream_at, stream_chunk; /* In the engine's address space. */
     _Atomic uint32_t chunks_read;     /* A futex. */

@@ -7,11 +7,12 @@
 #include "cli/progress.h"
 #include "cli/recording.h"
 #include "formats/format.h"
+#include "observe/steering.h"
 #include "record/build.h"
 #include "record/facts.h"
 #include "record/stacks.h"
 
-enum { OUTPUT, FORMAT, REGION, CPU, REPEATABLE, STACKS, QUIET };
+enum { OUTPUT, FORMAT, REGION, CPU, REPEATABLE, STACKS, CACHE_SIM, BRANCH_SIM, I1, D1, LL, QUIET };
 
 static const struct command_option options[] = {
     [OUTPUT] = {"output", 'o', "FILE",
@@ -27,24 +28,49 @@ static const struct command_option options[] = {
          "Fix the CPU (default x86-64-v3), addresses, randomness and the order of threads.", NULL},
     [STACKS] = {"stacks", 0, NULL, "Also count the instructions under each distinct call stack.",
                 NULL},
+    [CACHE_SIM] = {"cache-sim", 0, NULL, "Also count data accesses and simulated cache misses.",
+                   NULL},
+    [BRANCH_SIM] = {"branch-sim", 0, NULL, "Also count branches and simulated mispredictions.",
+                    NULL},
+    [I1] = {"I1", 0, "SIZE,WAYS,LINE", "The instruction cache (default 32768,8,64).", NULL},
+    [D1] = {"D1", 0, "SIZE,WAYS,LINE", "The data cache (default 32768,8,64).", NULL},
+    [LL] = {"LL", 0, "SIZE,WAYS,LINE", "The last-level cache (default 8388608,16,64).", NULL},
     [QUIET] = {"quiet", 'q', NULL, "Print no summary on a terminal.", NULL},
     {0},
 };
 
 struct job {
     struct recorder recorder;
+    struct steering steering;
     struct builder builder;
     struct stacks stacks;
     const char *output, *format;
     char *command;
     uint64_t total;
-    size_t files;
+    size_t files, dumps;
 };
 
 static const char *value_or(const struct arguments *arguments, int option, const char *otherwise)
 {
     const char *value = arguments_value(arguments, option);
     return value ? value : otherwise;
+}
+
+/* Giving a cache's shape asks for the simulation. */
+static bool read_simulation(const struct arguments *arguments, struct replay_settings *settings,
+                            struct error *err)
+{
+    settings->cache_sim = arguments_value(arguments, CACHE_SIM) != NULL;
+    settings->branch_sim = arguments_value(arguments, BRANCH_SIM) != NULL;
+    for (int level = 0; level < CACHE_LEVELS; level++) {
+        const char *shape = arguments_value(arguments, I1 + level);
+        struct error cause;
+        settings->memory.levels[level] = geometry_standard(level);
+        settings->cache_sim |= shape != NULL;
+        if (shape && !geometry_parse(shape, &settings->memory.levels[level], &cause))
+            return error_set(err, "--%s %s: %s", cache_level_names[level], shape, cause.text);
+    }
+    return true;
 }
 
 static bool read_options(const struct arguments *arguments, struct job *job, struct error *err)
@@ -61,6 +87,9 @@ static bool read_options(const struct arguments *arguments, struct job *job, str
     vec_for_each (given, &arguments->given)
         if (given->option == REGION)
             vec_push(&recorder->region_globs, given->value);
+    if (!read_simulation(arguments, &job->steering.settings, err))
+        return false;
+    steering_attach(&job->steering, recorder);
     if (arguments_value(arguments, STACKS))
         stacks_attach(&job->stacks, recorder);
     return recording_read_environment(recorder, err);
@@ -71,6 +100,7 @@ static bool write_profile(struct job *job, uint32_t pid, const char *command, st
     char *path = path_pattern_expand(job->output, pid, err);
     struct profile *profile = profile_new();
     facts_describe_run(&job->recorder, command, profile);
+    steering_describe(&job->steering, profile);
     builder_fill(&job->builder, pid, profile);
     forest_fill(&job->stacks.forest, &job->builder, pid);
     const bool ok = path && format_save(profile, format_find_writer(job->format), NULL, path, err);
@@ -78,6 +108,29 @@ static bool write_profile(struct job *job, uint32_t pid, const char *command, st
     job->files++;
     profile_free(profile);
     free(path);
+    return ok;
+}
+
+static bool write_dump(void *context, const struct image *image, const char *trigger,
+                       struct error *err)
+{
+    struct job *job = context;
+    if (strcmp(job->output, "-") == 0)
+        return error_set(err, "a dump needs an output that is a file");
+    char *base = path_pattern_expand(job->output, image->pid, err);
+    char *path = base ? xasprintf("%s.%zu", base, ++job->dumps) : NULL;
+    struct builder builder = {.ledger = &job->recorder.ledger};
+    struct profile *profile = profile_new();
+    facts_describe_run(&job->recorder, image->command, profile);
+    steering_describe(&job->steering, profile);
+    profile_set_fact(profile, "trigger", trigger);
+    builder_fill(&builder, image->pid, profile);
+    forest_fill(&job->stacks.forest, &builder, image->pid);
+    const bool ok = path && format_save(profile, format_find_writer(job->format), NULL, path, err);
+    builder_free(&builder);
+    profile_free(profile);
+    free(path);
+    free(base);
     return ok;
 }
 
@@ -114,12 +167,15 @@ static void summarise(const struct job *job)
 
 static int run(const struct arguments *arguments)
 {
-    struct job job = {.builder.ledger = &job.recorder.ledger};
+    struct job job = {
+        .builder.ledger = &job.recorder.ledger,
+        .steering = {.dump = write_dump, .context = &job, .forest = &job.stacks.forest}};
     struct error err;
     recorder_init(&job.recorder);
     const int failure = read_options(arguments, &job, &err) && path_pattern_probe(job.output, &err)
                             ? recording_run(&job.recorder, arguments->operands, job.output, &err)
                             : EXIT_OWN_FAILURE;
+    steering_free(&job.steering);
     if (failure) {
         stacks_free(&job.stacks);
         recorder_free(&job.recorder);

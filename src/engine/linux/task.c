@@ -27,6 +27,7 @@ struct shared_header *shared_header;
 static struct task **tasks;
 static _Atomic uint32_t task_count;
 static uint64_t births;
+static _Atomic bool numbers_taken[MAX_THREADS + 1];
 static struct lock tasks_lock;
 static uint64_t lowest_block = UINT64_MAX, highest_block; /* The first is not among them. */
 static bool blocks_go_up;
@@ -104,6 +105,8 @@ static void prepare_slice(struct task *task)
     thread->shared->stream_at = thread->shared->stream_chunk = (uint64_t)thread->stream;
     task->chunks_written = 0;
     thread->clock = CLOCK_START;
+    thread->shared->number = task->number;
+    numbers_taken[task->number] = true;
     thread->shared->state = SLICE_RUNNING;
 }
 
@@ -115,6 +118,8 @@ static void prepare(struct task *task)
     memset(task, 0, sizeof *task);
     task->slice = number;
     task->birth = births++;
+    while (numbers_taken[++task->number])
+        continue;
     struct thread *thread = &task->thread;
     thread->shadow_limit = (struct shadow_frame *)slice;
     thread->shared = (struct shared_thread *)(slice + layout->shadow_size);
@@ -229,6 +234,7 @@ void task_finish(struct task *task)
     task->life = TASK_ENDING;
     task->thread.shared->state = SLICE_FINISHED;
     channel_tell((struct message){.kind = MESSAGE_THREAD_END, .number = task->slice}, NULL);
+    numbers_taken[task->number] = false;
     if (!channel_is_open())
         task->thread.shared->state = SLICE_FREE;
     lock_drop(&jit.lock);
@@ -241,6 +247,7 @@ void tasks_after_fork(struct task *task, int memory)
     for (uint32_t slice = 0; slice < task_count; slice++) {
         if (!map_slice(tasks[slice], slice, memory))
             fail("cannot map the memory that is shared with the recorder");
+        numbers_taken[tasks[slice]->number] = false;
         tasks[slice]->life = tasks[slice] == task ? TASK_LIVE : TASK_GONE;
     }
     tasks_lock = (struct lock){0};

@@ -39,7 +39,7 @@ enum task_life { TASK_GONE, TASK_LIVE, TASK_ENDING };
 
 struct task {
     struct thread thread;
-    uint32_t slice;
+    uint32_t slice, number;
     int pid, tid;
     _Atomic uint32_t life;
     _Atomic uint32_t at_rest;    /* Settled, and leaves its state alone until told otherwise. */

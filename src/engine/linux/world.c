@@ -132,7 +132,9 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
     lock_take(&jit.lock);
     hand_over_events();
     const bool was_streaming = jit.settings.stream != STREAM_OFF;
-    const struct message stopped = {MESSAGE_STOPPED, size, task->slice, 0};
+    const struct message stopped = {MESSAGE_STOPPED, size, task->slice, task->thread.place.pc};
+    for (struct task *other = NULL; (other = task_after(other));)
+        other->thread.shared->context = other->thread.place.context;
     struct engine_order order;
     do {
         channel_ask(stopped, request, &order, sizeof order);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/escape.h"
-#include "base/macros.h"
+#include "base/span.h"
 #include "formats/callgrind/plan.h"
 #include "profile/values.h"
 
@@ -39,11 +39,14 @@ struct callgrind_emitter {
 
     FILE *out;
     const struct profile *profile;
+    const struct callgrind_extras *extras;
     uint32_t *object_ids, *file_ids; /* By the profile's ids; 0 until used. */
     struct known_function *function_ids;
     uint32_t object, function_file; /* As last written. */
     struct profile_location last;   /* Likewise. */
     bool has_base;                  /* A position may be relative to `last`. */
+    uint64_t block, recursion;      /* As last written. */
+    const char *caller;             /* Likewise. */
     char *at;
     char buffer[BUFFER_SIZE + LONGEST_NUMBER_LINE];
 };
@@ -132,24 +135,75 @@ static void put_file(struct callgrind_emitter *emitter, const char *key, uint32_
     put_name(emitter, key, &emitter->files, *id);
 }
 
-static struct name_key function_key(struct callgrind_emitter *emitter,
+/* Consumes the first name of a context's callers. */
+static struct name_key take_caller(struct callgrind_emitter *emitter, struct span *callers)
+{
+    span_take(callers, "'");
+    const struct span name = span_until(callers, '\'');
+    char *text = xstrndup(name.at, span_length(name));
+    const struct name_key key = {.text = own_text(emitter, text)};
+    free(text);
+    return key;
+}
+
+/* Appends "(ID)" to `name`. If the id is new, a line that starts with `key` defines it. */
+static char *append_id(struct callgrind_emitter *emitter, const char *key, char *name,
+                       struct name_key function)
+{
+    const uint32_t id = name_id(&emitter->functions, function);
+    if (id > emitter->functions.defined)
+        put_name(emitter, key, &emitter->functions, id);
+    char *longer = xasprintf("%s%s(%" PRIu32 ")", name ? name : "", name ? "'" : "", id);
+    free(name);
+    return longer;
+}
+
+static char *spell_context(struct callgrind_emitter *emitter, const char *key,
+                           struct name_key function, const struct profile_context *context)
+{
+    char level[24] = "";
+    if (context->recursion)
+        sprintf(level, "'%" PRIu64, value_sum(context->recursion, 1));
+    if (!emitter->style.compress_mangled || !emitter->style.compress_strings)
+        return xasprintf("%s%s%s", function.text, level, context->callers);
+    char *first = append_id(emitter, key, NULL, function), *name = xasprintf("%s%s", first, level);
+    free(first);
+    for (struct span callers = span_of(context->callers); !span_is_empty(callers);)
+        name = append_id(emitter, key, name, take_caller(emitter, &callers));
+    return name;
+}
+
+static struct name_key function_key(struct callgrind_emitter *emitter, const char *key,
                                     const struct profile_location *location)
 {
     const struct profile *profile = emitter->profile;
     const struct profile_function *function = &profile->functions.items[location->function];
-    const struct profile_context *context = &profile->contexts.items[location->context];
-    const char *name = own_text(emitter, function->name);
-    if (location->context) {
-        char level[24] = "";
-        if (context->recursion)
-            sprintf(level, "'%" PRIu64, value_sum(context->recursion, 1));
-        char *full = xasprintf("%s%s%s", name, level, context->callers);
-        name = own_text(emitter, full);
+    struct name_key name = {own_text(emitter, function->name),
+                            own_text(emitter, profile->files.items[function->file].path),
+                            own_text(emitter, profile->objects.items[function->object].path),
+                            function->address};
+    if (location->context && !emitter->style.plain_names) {
+        char *full = spell_context(emitter, key, name, &profile->contexts.items[location->context]);
+        name.text = own_text(emitter, full);
         free(full);
     }
-    return (struct name_key){name, own_text(emitter, profile->files.items[function->file].path),
-                             own_text(emitter, profile->objects.items[function->object].path),
-                             function->address};
+    return name;
+}
+
+static void put_plain_context(struct callgrind_emitter *emitter, uint32_t id)
+{
+    const struct profile_context *context = &emitter->profile->contexts.items[id];
+    if (context->recursion != emitter->recursion) {
+        emitter->at = put_number(stpcpy(emitter->at, "rec="), context->recursion, 10);
+        end_line(emitter);
+    }
+    struct span callers = span_of(*context->callers ? context->callers : "(spontaneous)");
+    const struct name_key caller = take_caller(emitter, &callers);
+    if (emitter->caller ? caller.text != emitter->caller : *context->callers) {
+        put_name(emitter, "frfn=", &emitter->functions, name_id(&emitter->functions, caller));
+        emitter->caller = caller.text;
+    }
+    emitter->recursion = context->recursion;
 }
 
 static void put_function(struct callgrind_emitter *emitter, const char *key,
@@ -159,7 +213,7 @@ static void put_function(struct callgrind_emitter *emitter, const char *key,
         &emitter->function_ids[2 * (size_t)location->function + (location->context != 0)];
     if (!known->id || known->context != location->context)
         *known = (struct known_function){
-            location->context, name_id(&emitter->functions, function_key(emitter, location))};
+            location->context, name_id(&emitter->functions, function_key(emitter, key, location))};
     put_name(emitter, key, &emitter->functions, known->id);
 }
 
@@ -173,6 +227,25 @@ static inline char *put_coordinate(char *at, uint64_t value, uint64_t base, bool
     return step ? put_number(at, step, 10) : at;
 }
 
+static struct callgrind_block block_at(const struct callgrind_emitter *emitter,
+                                       const struct profile_location *location)
+{
+    return emitter->extras->block_at(emitter->extras->context, location);
+}
+
+static void put_block(struct callgrind_emitter *emitter, const struct profile_location *location)
+{
+    const struct callgrind_block block = block_at(emitter, location);
+    if (block.address == emitter->block && emitter->has_base)
+        return;
+    emitter->block = block.address;
+    emitter->at += sprintf(emitter->at, "bb=0x%" PRIx64 " %" PRIu32 " %" PRIu64, block.address,
+                           block.instructions, block.runs);
+    if (location->line != emitter->last.line || !emitter->has_base)
+        emitter->at = put_number(stpcpy(emitter->at, "\nln="), location->line, 10);
+    end_line(emitter);
+}
+
 static void put_position(struct callgrind_emitter *emitter, const struct profile_location *location)
 {
     const struct callgrind_style *style = &emitter->style;
@@ -180,7 +253,11 @@ static void put_position(struct callgrind_emitter *emitter, const struct profile
     char *at = emitter->at;
     if (style->dump_instr)
         at = put_coordinate(at, location->address, emitter->last.address, relative, true);
-    if (style->dump_instr && style->dump_line)
+    if (style->dump_bb) {
+        at = stpcpy(at, style->dump_instr ? " " : "");
+        at = put_coordinate(at, block_at(emitter, location).address, 0, false, true);
+    }
+    if ((style->dump_instr || style->dump_bb) && style->dump_line)
         *at++ = ' ';
     if (style->dump_line)
         at = put_coordinate(at, location->line, emitter->last.line, relative, false);
@@ -214,6 +291,8 @@ static void move_to(struct callgrind_emitter *emitter, const struct profile_loca
         const struct profile_function *function =
             &emitter->profile->functions.items[location->function];
         end_line(emitter);
+        if (emitter->style.plain_names)
+            put_plain_context(emitter, location->context);
         if (function->object != emitter->object)
             put_object(emitter, "ob=", function->object);
         if (function->file != emitter->function_file || function->file != last->file)
@@ -270,6 +349,8 @@ static void put_planned(struct callgrind_emitter *emitter, const struct planned_
 {
     if (position->has_cost) {
         move_to(emitter, &position->location);
+        if (emitter->style.dump_bbs)
+            put_block(emitter, &position->location);
         put_cost_line(emitter, &position->location, position->values);
     }
     vec_for_each (edge, &position->edges) {
@@ -292,8 +373,11 @@ static void put_body(struct callgrind_emitter *emitter, const bool *parts)
     emitter->function_ids = xcalloc(2 * profile->functions.count, sizeof *emitter->function_ids);
     emitter->object = emitter->function_file = emitter->last.function = NO_ID;
     emitter->at = emitter->buffer;
-    struct plan *plan =
-        plan_new(profile, parts, emitter->style.dump_instr, emitter->style.dump_line);
+    emitter->recursion = 0;
+    emitter->caller = NULL;
+    const struct callgrind_style *style = &emitter->style;
+    struct plan *plan = plan_new(
+        profile, parts, style->dump_instr || style->dump_bb || style->dump_bbs, style->dump_line);
     for (const struct planned_position *position; (position = plan_next(plan));)
         put_planned(emitter, position);
     end_line(emitter);
@@ -318,7 +402,8 @@ static void put_event_title(FILE *out, const struct profile_event *event)
 }
 
 void callgrind_emit_part(struct callgrind_emitter *emitter, FILE *out,
-                         const struct profile *profile, const bool *parts)
+                         const struct profile *profile, const bool *parts,
+                         const struct callgrind_extras *extras)
 {
     const struct callgrind_style *style = &emitter->style;
     const size_t width = profile->events.count;
@@ -327,14 +412,15 @@ void callgrind_emit_part(struct callgrind_emitter *emitter, FILE *out,
         if (part_is_chosen(parts, profile->costs.items[i].part))
             values_add(totals, profile_row(profile, &profile->cost_values, i), width);
 
-    fprintf(out, "positions:%s%s\n", style->dump_instr ? " instr" : "",
-            style->dump_line ? " line" : "");
+    fprintf(out, "positions:%s%s%s\n", style->dump_instr ? " instr" : "",
+            style->dump_bb ? " bb" : "", style->dump_line ? " line" : "");
     for (size_t i = 0; style->event_titles && i < width; i++)
         put_event_title(out, &profile->events.items[i]);
     callgrind_emit_events(out, profile);
-    callgrind_emit_totals(out, "summary:", totals, width);
+    callgrind_emit_totals(out, "summary:", extras ? extras->summary : totals, width);
     emitter->out = out;
     emitter->profile = profile;
+    emitter->extras = extras;
     put_body(emitter, parts);
     callgrind_emit_totals(out, "totals:", totals, width);
 }

@@ -40,7 +40,7 @@ static bool write_callgrind(const struct profile *profile, const struct write_op
                                                         .compress_pos = true,
                                                         .jumps = true,
                                                         .event_titles = true});
-    callgrind_emit_part(emitter, out, profile, NULL);
+    callgrind_emit_part(emitter, out, profile, NULL, NULL);
     callgrind_emitter_free(emitter);
     return true;
 }

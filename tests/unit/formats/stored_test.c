@@ -183,7 +183,7 @@ static struct file store_in_parts(const struct profile *profile,
     for (uint32_t thread = 1; thread < profile->threads.count; thread++) {
         bool *parts = parts_of_thread(profile, thread);
         fprintf(out, "part: 1\nthread: %u\n", thread);
-        callgrind_emit_part(emitter, out, profile, parts);
+        callgrind_emit_part(emitter, out, profile, parts, NULL);
         free(parts);
     }
     callgrind_emitter_free(emitter);

@@ -1,0 +1,278 @@
+/* watcher.c - a command waits, with its connection, until its image has stopped or ended. */
+#include "observe/watcher.h"
+
+#include "base/macros.h"
+
+/* A status shows this many of the innermost calls. */
+enum { MOST_FRAMES = 1000 };
+
+struct waiting_command {
+    const struct image *image;
+    struct control_command command;
+};
+
+/* What all of an image's harvests add up to. */
+struct watched_image {
+    const struct image *image;
+    VEC(uint64_t) calls;        /* By edge. */
+    VEC(uint64_t) instructions; /* By slice. */
+    uint64_t all_calls, blocks;
+};
+
+void watcher_listen(struct watcher *watcher)
+{
+    if (watcher->listens || (watcher->listener = control_listen()) < 0)
+        return;
+    watcher->listens = true;
+    recorder_watch(watcher->recorder, watcher->listener);
+}
+
+void watcher_free(struct watcher *watcher)
+{
+    if (watcher->listens)
+        control_stop_listening(watcher->listener);
+    while (watcher->images.count)
+        watcher_image_ended(watcher, watcher->images.items[0]->image);
+    vec_free(&watcher->waiting);
+    vec_free(&watcher->images);
+}
+
+static struct watched_image **find_watched(struct watcher *watcher, const struct image *image)
+{
+    vec_for_each (watched, &watcher->images)
+        if ((*watched)->image == image)
+            return watched;
+    vec_push(&watcher->images, xcalloc(1, sizeof(struct watched_image)));
+    watcher->images.items[watcher->images.count - 1]->image = image;
+    return &watcher->images.items[watcher->images.count - 1];
+}
+
+void watcher_harvested(struct watcher *watcher, const struct image *image, uint32_t slice,
+                       const struct harvest *harvest)
+{
+    struct watched_image *watched = *find_watched(watcher, image);
+    vec_resize(&watched->calls, image->edges.count);
+    vec_resize(&watched->instructions, GREATER(watched->instructions.count, slice + 1));
+    watched->instructions.items[slice] += harvest->total;
+    vec_for_each (call, &harvest->calls) {
+        watched->calls.items[call->edge] += call->count;
+        watched->all_calls += image->edges.items[call->edge].role == EDGE_STUB ? 0 : call->count;
+    }
+    vec_for_each (run, &harvest->runs)
+        watched->blocks += run->count;
+}
+
+void watcher_thread_ended(struct watcher *watcher, const struct image *image, uint32_t slice)
+{
+    struct watched_image *watched = *find_watched(watcher, image);
+    if (slice < watched->instructions.count)
+        watched->instructions.items[slice] = 0;
+}
+
+/* A forked image that has not spoken yet has told only its first thread who it is. */
+static uint32_t pid_of(struct image *image)
+{
+    for (uint32_t slice = 0;
+         image->header && !image->pid && slice < LESSER(image->header->slices, SHARED_MAX_SLICES);
+         slice++)
+        image->pid = (pid_t)image_thread_state(image, slice).pid;
+    return image->pid;
+}
+
+static json_t *list_processes(const struct watcher *watcher)
+{
+    static const char *const tools[] = {[RULES_QUERN] = "record",
+                                        [RULES_CALLGRIND] = "callgrind",
+                                        [RULES_CACHEGRIND] = "cachegrind"};
+    json_t *processes = json_array();
+    vec_for_each (image, &watcher->recorder->images) {
+        if (!pid_of(*image) || (*image)->calls_exec)
+            continue;
+        char *command = subject_plain_command(*image);
+        json_array_append_new(processes, json_pack("{sI so}", "pid", (json_int_t)(*image)->pid,
+                                                   "command", control_text(command)));
+        free(command);
+    }
+    return json_pack("{ss so}", "tool", tools[watcher->lexicon->settings->rules], "processes",
+                     processes);
+}
+
+void watcher_readable(struct watcher *watcher)
+{
+    struct control_command command;
+    if (!control_accept(watcher->listener, &command))
+        return;
+    if (command.action == CONTROL_LIST) {
+        control_answer(&command, list_processes(watcher));
+        return;
+    }
+    vec_for_each (image, &watcher->recorder->images) {
+        if (command.pid && pid_of(*image) == command.pid && !(*image)->calls_exec) {
+            vec_push(&watcher->waiting, {*image, command});
+            recorder_interrupt(*image);
+            return;
+        }
+    }
+    control_refuse(&command, "it has ended");
+}
+
+typedef VEC(uint32_t) edge_list;
+
+static void add_inlined(const struct image *image, uint32_t context, edge_list *edges)
+{
+    for (uint32_t edge; edges->count < MOST_FRAMES && context < image->contexts.count &&
+                        (edge = image->contexts.items[context].edge);
+         context = image->edges.items[edge].caller)
+        vec_push(edges, edge);
+}
+
+/* Innermost first. The thread must not be parked. */
+static edge_list open_edges(const struct image *image, uint32_t slice)
+{
+    edge_list edges = {0};
+    open_calls calls = {0};
+    image_open_calls(image, slice, &calls);
+    add_inlined(image, image_thread_state(image, slice).context, &edges);
+    for (size_t i = 0; i < calls.count && edges.count < MOST_FRAMES; i++) {
+        vec_push(&edges, calls.items[i].edge);
+        add_inlined(image, image->edges.items[calls.items[i].edge].caller, &edges);
+    }
+    vec_free(&calls);
+    return edges;
+}
+
+static json_t *describe_stack(struct watcher *watcher, const struct subject *subject,
+                              const edge_list *edges)
+{
+    const struct watched_image *watched = *find_watched(watcher, subject->image);
+    json_t *stack = json_array();
+    vec_for_each (id, edges) {
+        const struct log_edge *edge = &subject->image->edges.items[*id];
+        if (!*id || edge->role == EDGE_STUB)
+            continue;
+        /* The engine has an edge for each copy that it has made of a call. */
+        uint64_t calls = 0;
+        for (size_t other = 0; edge->site && other < watched->calls.count; other++)
+            if (subject->image->edges.items[other].site == edge->site &&
+                subject->image->edges.items[other].target == edge->target)
+                calls += watched->calls.items[other];
+        const struct code_address code = subject_code(subject, edge->target_module, edge->target);
+        const uint32_t function = lexicon_function(watcher->lexicon, &code);
+        json_array_append_new(
+            stack, json_pack("{so sI}", "function",
+                             control_text(watcher->lexicon->functions.items[function].name),
+                             "calls", (json_int_t)calls));
+    }
+    return stack;
+}
+
+struct stopped_thread {
+    uint32_t slice;
+    edge_list edges;
+    uint64_t totals[COLUMNS];
+};
+
+static json_t *describe_thread(struct watcher *watcher, const struct subject *subject,
+                               struct stopped_thread *thread)
+{
+    const struct column_choice choice = columns_choose(watcher->lexicon->settings);
+    const struct shared_thread state = image_thread_state(subject->image, thread->slice);
+    const struct watched_image *watched = *find_watched(watcher, subject->image);
+    if (!thread->totals[COLUMN_IR] && thread->slice < watched->instructions.count)
+        thread->totals[COLUMN_IR] = watched->instructions.items[thread->slice];
+    json_t *totals = json_array();
+    for (size_t event = 0; event < choice.count; event++)
+        json_array_append_new(totals,
+                              json_integer((json_int_t)thread->totals[choice.columns[event]]));
+    return json_pack("{sI sI so so}", "number", (json_int_t)state.number, "tid",
+                     (json_int_t)state.tid, "totals", totals, "stack",
+                     describe_stack(watcher, subject, &thread->edges));
+}
+
+static json_t *describe_threads(struct watcher *watcher, const struct subject *subject)
+{
+    struct image *image = subject->image;
+    VEC(struct stopped_thread) stopped = {0};
+    for (uint32_t slice = 0; slice < LESSER(image->header->slices, SHARED_MAX_SLICES); slice++) {
+        if (image_thread_state(image, slice).state != SLICE_RUNNING)
+            continue;
+        struct stopped_thread thread = {slice, open_edges(image, slice), {0}};
+        if (subject->replay && image_thread(image, slice)->observed)
+            memcpy(thread.totals, replay_thread_totals(subject_thread(subject, slice)),
+                   sizeof thread.totals);
+        vec_push(&stopped, thread);
+    }
+    recorder_checkpoint(watcher->recorder, image);
+    objects_wait(&watcher->recorder->objects);
+    json_t *threads = json_array();
+    vec_for_each (thread, &stopped) {
+        json_array_append_new(threads, describe_thread(watcher, subject, thread));
+        vec_free(&thread->edges);
+    }
+    vec_free(&stopped);
+    return threads;
+}
+
+static json_t *describe(struct watcher *watcher, const struct subject *subject)
+{
+    const struct column_choice choice = columns_choose(watcher->lexicon->settings);
+    const struct image *image = subject->image;
+    json_t *events = json_array(), *threads = describe_threads(watcher, subject);
+    for (size_t event = 0; event < choice.count; event++)
+        json_array_append_new(events, json_string(column_event(choice.columns[event]).name));
+    json_int_t functions = 0;
+    vec_for_each (context, &image->contexts)
+        functions += context->function && !context->edge && !context->inner;
+    const struct watched_image *watched = *find_watched(watcher, image);
+    return json_pack(
+        "{sb so so sI sI sI sI sI sI}", "instrumented",
+        watcher->actions.is_instrumented(watcher->actions.self, image), "events", events, "threads",
+        threads, "functions", functions, "calls", (json_int_t)watched->all_calls, "contexts",
+        (json_int_t)image->contexts.count - 1, "blocks", (json_int_t)image->nodes.count - 1, "runs",
+        (json_int_t)watched->blocks, "sites", (json_int_t)image->edges.count - 1);
+}
+
+/* Removes the oldest command for `image`. */
+static bool take_waiting(struct watcher *watcher, const struct image *image,
+                         struct control_command *command)
+{
+    vec_for_each (waiting, &watcher->waiting) {
+        if (waiting->image != image)
+            continue;
+        *command = waiting->command;
+        const struct waiting_command *end = watcher->waiting.items + --watcher->waiting.count;
+        memmove(waiting, waiting + 1, (end - waiting) * sizeof *waiting);
+        return true;
+    }
+    return false;
+}
+
+void watcher_stopped(struct watcher *watcher, const struct subject *subject)
+{
+    struct error err;
+    /* One at a time: the threads may be parked by the end of it, and have no stacks to show. */
+    struct control_command command;
+    if (!take_waiting(watcher, subject->image, &command))
+        return;
+    if (command.action == CONTROL_STATUS)
+        control_answer(&command, describe(watcher, subject));
+    else if (watcher->actions.act(watcher->actions.self, subject->image, command.action,
+                                  command.text, &err))
+        control_answer(&command, json_object());
+    else
+        control_refuse(&command, err.text);
+    vec_for_each (waiting, &watcher->waiting)
+        if (waiting->image == subject->image)
+            recorder_interrupt(subject->image);
+}
+
+void watcher_image_ended(struct watcher *watcher, const struct image *image)
+{
+    for (struct control_command command; take_waiting(watcher, image, &command);)
+        control_refuse(&command, "it has ended");
+    struct watched_image **watched = find_watched(watcher, image);
+    vec_free(&(*watched)->calls);
+    vec_free(&(*watched)->instructions);
+    free(*watched);
+    *watched = watcher->images.items[--watcher->images.count];
+}
