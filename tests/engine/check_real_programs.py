@@ -44,7 +44,11 @@ def test_program(quern, valgrind, root, tmp_path, monkeypatch, capsys, name):
     report = quern.report(tmp_path / "profiles/out")
     total, functions = report["totals"]["Ir"], report["functions"]
     assert sum(row["self"]["Ir"] for row in functions) == total
-    assert all(row["self"]["Ir"] <= row["inclusive"]["Ir"] <= total for row in functions)
+    assert max(row["inclusive"]["Ir"] for row in functions) <= total
+    # Code that is entered by a jump into its middle, or that drops its own return address, runs
+    # outside any activation of its function. There is never much of it.
+    outside = sum(max(0, row["self"]["Ir"] - row["inclusive"]["Ir"]) for row in functions)
+    assert outside < total / 100
     assert any(function in row["name"] and row["calls"] for row in functions)
     try:
         theirs = slowdown("timeout", "600", valgrind, "-q", "--tool=callgrind",
