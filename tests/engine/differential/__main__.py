@@ -28,7 +28,8 @@ def shrink(generator, fails):
 
     while True:
         before = len(dropped)
-        visit(generator.tree.nested())
+        visit([statement for name in generator.reachable(dropped)
+               for statement in generator.functions[name].nested()])
         if len(dropped) == before:
             return dropped
 

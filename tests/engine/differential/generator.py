@@ -7,7 +7,8 @@ combinations come up.
 
 import itertools
 import random
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .straight import NAMES, SCALAR_KINDS, VECTOR_KINDS, Straight
@@ -75,21 +76,30 @@ class Generator(Straight):
                     "ADDRESS_MASK": 0xfff if self.layout == "pie" else -1,
                     "ON_SIGNAL_STACK": chance.randrange(2), "BALLAST_DELAY": chance.randint(3, ROUNDS),
                     "BALLAST_BLOCKS": BALLAST_BLOCKS * has_ballast}
-        self.tree = Statement([f".set {name}, {value}" for name, value in settings.items()])
-        self.tree.parts.append('#include "harness.S"')
+        self.head = [f".set {name}, {value}" for name, value in settings.items()]
+        self.functions = {}
         self.new_function(ROUND_BUDGET)
-        words = ", ".join(str(chance.getrandbits(64)) for _ in range(STATE_SIZE // 8))
-        self.tree.parts.append(f".section .rodata; seed_state: .quad {words}")
+        self.state = ", ".join(str(chance.getrandbits(64)) for _ in range(STATE_SIZE // 8))
+
+    def reachable(self, dropped):
+        """The text of each function that f0 still leads to."""
+        texts, pending = {}, ["f0"]
+        while pending:
+            if (name := pending.pop()) not in texts:
+                texts[name] = "\n".join(self.functions[name].lines(dropped))
+                pending += re.findall(r"\bf\d+\b", texts[name])
+        return texts
 
     def source(self, dropped=()):
-        return "\n".join(self.tree.lines(dropped)) + "\n"
+        return "\n".join([*self.head, '#include "harness.S"', *self.reachable(dropped).values(),
+                          ".section .rodata", f"seed_state: .quad {self.state}\n"])
 
     def subset(self, kinds):
         share = self.pick([0.3, 0.6, 0.9])
         return [kind for kind in kinds if self.chance.random() < share]
 
     def define(self, name, parts):
-        self.tree.parts += [f"function {name}", *parts, f".size {name}, . - {name}"]
+        self.functions[name] = Statement([f"function {name}", *parts, f".size {name}, . - {name}"])
 
     def new_function(self, budget):
         name = next(self.names)
@@ -102,23 +112,28 @@ class Generator(Straight):
         return self.pick(known) if known and self.pick([0, 1, 1]) else self.new_function(budget)
 
     def body(self, scope):
-        statements, left = [], scope.budget
+        statements, left = self.probe(), scope.budget
         while left > 0:
             share = min(left, max(8, int(scope.budget * self.chance.uniform(0.1, 0.6))))
             if share >= 8 and self.chance.random() < 0.4:
                 kind = self.pick(["branch"] if scope.calm else self.flow_kinds)
                 if scope.function == "f0" and kind in ("tail_call", "early_return"):
                     continue  # It would cut most of the program off.
-                parts = getattr(self, kind)(Scope(scope.function, share - 4, scope.pushed,
-                                                  scope.calm))
-                left -= share
+                parts = getattr(self, kind)(replace(scope, budget=share - 4))
+                left, after = left - share, self.probe()
             else:
                 parts = [getattr(self, self.pick(self.straight_kinds))()]
-                left -= 1 + parts[0].count(";")
+                left, after = left - 1 - parts[0].count(";"), []
                 if scope.calm and ("push" in parts[0] or "rsp" in parts[0] or "enter" in parts[0]):
                     continue
-            statements.append(Statement(parts))
+            statements += [Statement(parts), *after]
         return statements
+
+    def probe(self):
+        """After a transfer, sometimes reads one condition and then kills all the flags. Only that
+        read stands between the translator and using the flags for itself."""
+        text = f"{self.pick(['', 'inc %r9', 'clc'])}; j{self.condition()} 2f; bswap %r10; 2:"
+        return [Statement([text, self.define_flags()])] if self.chance.random() < 0.3 else []
 
     def jump_sometimes(self, target):
         """On the flags as they are, or on a test that is mostly true or mostly false."""
@@ -234,13 +249,13 @@ class Generator(Straight):
         """Leaves one to three functions at once."""
         chain = [next(self.names) for _ in range(self.pick([1, 2, 3]))]
         landing = next(self.labels)
+        leave = "mov resume(%rip), %rsp; jmp *pointer(%rip)"
         for name, following in itertools.zip_longest(chain, chain[1:]):
-            leave = (f"lea {landing}(%rip), %rax; mov %rax, pointer(%rip); {self.scrub('%rax')}; "
-                     "mov resume(%rip), %rsp; jmp *pointer(%rip)")
             last = [f"call {following}"] if following else self.rarely([leave])
             inside = self.body(Scope(name, scope.budget // len(chain), calm=True))
             self.define(name, [*inside, *last, "ret"])
-        return [f"mov %rsp, resume(%rip); call {chain[0]}; {self.arithmetic()}; {landing}:"]
+        return [f"lea {landing}(%rip), %rax; mov %rax, pointer(%rip); {self.scrub('%rax')}",
+                f"mov %rsp, resume(%rip); call {chain[0]}; {self.arithmetic()}; {landing}:"]
 
     def red_zone(self, scope):
         slot = f"-{self.pick([8, 16, 64, 128])}(%rsp)"
