@@ -47,7 +47,8 @@ static void settle_node(struct callgraph *graph, struct callgraph_node *node, si
     for (size_t i = 0; i < node->caller_count; i++)
         claimed += arcs[i].cost[event];
     const bool believed = claimed > 0 && evidence == CALLS_ROOTED;
-    const __uint128_t cost = believed ? claimed : GREATER(claimed, node->inclusive[event]);
+    /* Code that is entered in the middle runs without a call. */
+    const __uint128_t cost = GREATER(claimed, believed ? node->self[event] : node->inclusive[event]);
     node->inclusive[event] = (uint64_t)LESSER(cost, ceiling);
     node->estimated |= cost > ceiling || (node->cycle && evidence == CALLS_PAIRS_ONLY);
 

@@ -202,7 +202,9 @@ uint32_t ledger_point(struct ledger *ledger, struct image *image, uint32_t modul
 
 uint32_t ledger_site(struct ledger *ledger, struct image *image, const struct log_edge *edge)
 {
-    if (!edge->site || !is_measured(ledger, image->contexts.items[edge->caller].region))
+    const struct log_context *caller = &image->contexts.items[edge->caller];
+    const bool starts_coroutine = edge->tail && !caller->function && !caller->edge;
+    if (!edge->site || starts_coroutine || !is_measured(ledger, caller->region))
         return 0;
     return ledger_point(ledger, image, edge->site_module, edge->site, edge->caller,
                         edge->site_inner);

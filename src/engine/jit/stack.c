@@ -223,6 +223,25 @@ bool stack_return_to(struct thread *thread, guest_addr target)
     return false;
 }
 
+void stack_drop_overwritten(struct thread *thread)
+{
+    struct walk walk = walk_start(thread, thread->regs[RSP]);
+    for (unsigned closed = 1; !inlined_edge(walk.context) && walk.frame != bottom_of(thread); closed++) {
+        const struct edge *edge = walk_edge(&walk);
+        const guest_addr slot = walk.slot;
+        guest_addr found;
+        walk_outwards(&walk);
+        if (edge->is.tail)
+            continue;
+        if (!edge->is.site || slot != thread->regs[RSP] || !guest_read(&found, slot, sizeof found) ||
+            found == edge->site.return_address)
+            return;
+        for (; closed > 0; closed--)
+            close_activation(thread);
+        thread->place.depth = DEPTH_UNKNOWN;
+    }
+}
+
 void stack_make_room(struct thread *thread)
 {
     struct shadow_frame *kept = bottom_of(thread);

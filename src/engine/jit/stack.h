@@ -27,6 +27,8 @@ void stack_close_all(struct thread *thread);
 void stack_unwind(struct thread *thread, guest_addr before, guest_addr after);
 /* How far `after` is above the last call that stack_unwind() would close. */
 uint64_t stack_unwind_overshoot(const struct thread *thread, guest_addr before, guest_addr after);
+/* Closes the newest calls for as long as their return addresses are gone from the stack. */
+void stack_drop_overwritten(struct thread *thread);
 /* Closes the newest call if `target` is its return address. */
 bool stack_return_to(struct thread *thread, guest_addr target);
 /* Makes room when the shadow stack is full, by closing its deep recursive calls early. */

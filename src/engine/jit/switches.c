@@ -80,6 +80,7 @@ void switches_follow_rsp(struct thread *thread, guest_addr before, bool like_a_s
     struct parked_stack **space = find_parked(thread, rsp);
     if (space) {
         resume(thread, space, before, 0);
+        stack_drop_overwritten(thread); /* The stack may serve another coroutine by now. */
     } else if (rsp < before && before - rsp < (like_a_switch ? BASE_SLACK : LARGEST_ALLOCA)) {
         stack_unwind(thread, before, rsp);
     } else {

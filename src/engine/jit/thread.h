@@ -26,7 +26,9 @@ enum attention {
     ATTEND_STOP = 2,
     ATTEND_RESET = 4,
     ATTEND_YIELD = 8,
-    ATTEND_RECORDER = 16
+    ATTEND_RECORDER = 16,
+ ATTEND_TRAP = 32, /* It alone lets a system call go ahead. */
+
 };
 
 enum { RECENT_STACKS = 8 };

@@ -131,6 +131,8 @@ void os_attend(struct thread *thread)
         world_rise(task);
     } else if (attention & ATTEND_RESET) {
         world_reset(task, jit.generation);
+    } else if (attention & ATTEND_TRAP) {
+        signals_raise_trap(task);
     } else if (attention & ATTEND_SIGNAL) {
         signals_deliver(task);
     } else if (attention & ATTEND_RECORDER) {

@@ -4,7 +4,7 @@
 #include "engine/linux/kernel.h"
 #include "engine/linux/signals.h"
 
-enum { PAGE_FAULT_TRAP = 14, INVALID_OPCODE_TRAP = 6, USER_FETCH_ERROR = 0x14 };
+enum { DEBUG_TRAP = 1, PAGE_FAULT_TRAP = 14, INVALID_OPCODE_TRAP = 6, USER_FETCH_ERROR = 0x14 };
 
 static bool between(greg_t rip, const void *start, const void *end)
 {
@@ -68,6 +68,7 @@ static void catch_fault(struct task *task, siginfo_t *info, greg_t *regs)
     } else {
         hold(task, HELD_FAULT, info, regs);
         thread->faulted = true;
+        regs[REG_EFL] &= ~FLAG_TRAP;
         leave_cache(thread, regs,
                     in_step_buffer(thread, rip)
                         ? thread->step_origin + (rip - (greg_t)thread->step_buffer)
@@ -88,6 +89,13 @@ static bool is_poke(const siginfo_t *info)
            (info->si_int == POKE_THREAD || info->si_int == POKE_PROCESS);
 }
 
+static bool is_entering(struct task *task, greg_t rip)
+{
+    const bool was_entering = task->signals.entering;
+    task->signals.entering = between(rip, jit.resume, jit.resume_end);
+    return task->signals.entering || was_entering;
+}
+
 void catch_signal(int signal, siginfo_t *info, void *context)
 {
     struct task *task = current_task();
@@ -101,6 +109,15 @@ void catch_signal(int signal, siginfo_t *info, void *context)
         if (signal == SIGTRAP)
             return;
     }
+    const bool stepped = signal == SIGTRAP && info->si_code == TRAP_TRACE;
+    if (stepped && is_entering(task, regs[REG_RIP]))
+        return;
+    if (stepped || (regs[REG_EFL] & FLAG_TRAP && !is_fault(info))) {
+        /* The rest of the guest's instruction runs without the flag. */
+        task->signals.trap_flag = regs[REG_EFL] & FLAG_TRAP;
+        task->thread.attention |= ATTEND_TRAP;
+        regs[REG_EFL] &= ~FLAG_TRAP;
+    }
     if (is_fault(info)) {
         catch_fault(task, info, regs);
         return;
@@ -111,13 +128,12 @@ void catch_signal(int signal, siginfo_t *info, void *context)
             task->thread.attention |= ATTEND_RECORDER;
     } else if (signal_bit(signal) & ENGINE_SIGNALS) {
         hold(task, signal == SIGSEGV ? HELD_SEGV : HELD_BUS, info, regs);
-    } else {
+    } else if (!stepped) {
         if (task->signals.held[HELD_ANY].info.si_signo)
             signal_requeue(task, info);
         else
             hold(task, HELD_ANY, info, regs);
         *(uint64_t *)&user->uc_sigmask = ~ENGINE_SIGNALS;
-        regs[REG_EFL] &= ~FLAG_TRAP; /* It would step through the engine. */
     }
     interrupt(&task->thread, regs);
 }
@@ -140,6 +156,18 @@ void os_raise(struct thread *thread, int signal, guest_addr address)
     held->info.si_signo = signal;
     held->info.si_addr = canonical ? (void *)address : NULL;
     thread->attention |= ATTEND_SIGNAL;
+}
+
+void signals_raise_trap(struct task *task)
+{
+    struct held_signal *held = &task->signals.held[HELD_FAULT];
+    task->thread.flags |= task->signals.trap_flag ? FLAG_TRAP : 0;
+    if (!held->info.si_signo) {
+        *held = (struct held_signal){{.si_signo = SIGTRAP, .si_code = TRAP_TRACE}, .trap = DEBUG_TRAP};
+        held->info.si_addr = (void *)task->thread.place.pc;
+    }
+    task->thread.attention |= ATTEND_SIGNAL;
+    task->thread.attention &= ~ATTEND_TRAP;
 }
 
 bool os_claim_fault(struct thread *thread, uint64_t low, uint64_t high)

@@ -167,7 +167,7 @@ static long clone_with_copy(struct call *call)
 
 long on_clone(struct call *call)
 {
-    if (call->task->thread.attention)
+    if (call->task->thread.attention & ~ATTEND_TRAP)
         return RESTART;
     return call->args[0] & CLONE_VM ? clone_in_memory(call) : clone_with_copy(call);
 }

@@ -13,7 +13,7 @@
 enum {
     RED_ZONE = 128,
     CONTEXT_FLAGS = 7, /* It has extended state, and a stack segment that is to be restored. */
-    USER_FLAGS = 0x40cd5,
+    USER_FLAGS = 0x40dd5,
 };
 
 #define USER_SEGMENTS (0x33 | 0x2bull << 48)
@@ -121,7 +121,7 @@ static void enter_handler(struct task *task, int signal, const struct signal_act
             task, signal, (struct signal_action){0, action->flags, action->restorer, action->mask});
     state_clear();
     thread->wide = false;
-    thread->flags &= ~(uint64_t)FLAG_DIRECTION;
+    thread->flags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_TRAP);
     thread->regs[RAX] = 0;
     thread->regs[RDI] = signal;
     thread->regs[RSI] = frame + offsetof(struct frame, info);

@@ -21,7 +21,7 @@ kernel_call:
         mov     %rdx, %r11
         load_arguments %r11
 kernel_window_start:
-        cmpl    $0, (%rcx)
+        testl   $~32, (%rcx)            /* ATTEND_TRAP */
         jne     kernel_window_cancel
         syscall                         /* The kernel comes back here to restart a call. */
 kernel_window_end:

@@ -6,7 +6,7 @@
 /* The result of a system call that did not happen, and that the guest is to make again. */
 enum { RESTART = -512 };
 
-/* Makes a system call, unless `*attention` is set. A signal handler that finds rip from
+/* Makes a system call, unless `*attention` forbids it. A signal handler that finds rip from
  * `kernel_window_start` up to `kernel_window_end` must move it to `kernel_window_cancel`. */
 long kernel_call(const _Atomic uint32_t *attention, long number, const long args[6]);
 extern const char kernel_window_start[], kernel_window_end[], kernel_window_cancel[];

@@ -45,6 +45,8 @@ void signals_after_exec(struct task *task);
 
 /* catch.c */
 void catch_signal(int signal, siginfo_t *info, void *context);
+/* For ATTEND_TRAP: the guest has run one instruction with the trap flag set. */
+void signals_raise_trap(struct task *task);
 /* Queues a signal for this thread again. */
 void signal_requeue(const struct task *task, siginfo_t *info);
 

@@ -29,6 +29,8 @@ struct task_signals {
     bool waiting;
     bool poked; /* The engine's own signal ended a system call. */
     bool unchecked; /* One instruction of the translator's runs without the alignment check. */
+    bool entering;  /* The trap flag is set, but no instruction of the guest has run yet. */
+    bool trap_flag; /* The guest's, while ATTEND_TRAP is set. */
     stack_t stack;
     struct held_signal held[HELD_PLACES];
 };
