@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/launch.h"
+#include "record/facts.h"
 #include "record/regions.h"
 
 static bool read_variable(const char *name, uint32_t *value, struct error *err)
@@ -22,6 +23,19 @@ bool recording_read_environment(struct recorder *recorder, struct error *err)
 {
     return read_variable("QUERN_CACHE_SIZE", &recorder->settings.cache_size, err) &&
            read_variable("QUERN_HOT_COUNT", &recorder->settings.hot_count, err);
+}
+
+bool recording_read_options(struct recorder *recorder, const struct arguments *arguments,
+                            struct recording_options options, struct error *err)
+{
+    const char *cpu = arguments_value(arguments, options.cpu);
+    recorder->settings.repeatable = arguments_value(arguments, options.repeatable) != NULL;
+    const char *usual_cpu = recorder->settings.repeatable ? "x86-64-v3" : "native";
+    recorder->settings.cpu = cpu_model_named(cpu ? cpu : usual_cpu);
+    vec_for_each (given, &arguments->given)
+        if (given->option == options.region)
+            vec_push(&recorder->region_globs, given->value);
+    return recording_read_environment(recorder, err);
 }
 
 void recording_let_go_of_streams(const char *output)

@@ -7,6 +7,15 @@
 /* Takes the settings that tests and developers give in the environment. */
 bool recording_read_environment(struct recorder *recorder, struct error *err);
 
+/* Where a command's table has --region, --cpu and --repeatable. */
+struct recording_options {
+    int region, cpu, repeatable;
+};
+
+/* Takes those options, and the environment. */
+bool recording_read_options(struct recorder *recorder, const struct arguments *arguments,
+                            struct recording_options options, struct error *err);
+
 /* The other end of a pipe is to see it closed when the program closes it. `output` is a path that
  * will be written. */
 void recording_let_go_of_streams(const char *output);

@@ -39,7 +39,8 @@ void places_free(struct places *places)
         free(row->place);
     vec_for_each (object, &places->objects) {
         resolver_free((*object)->resolver);
-        binary_close((*object)->binary);
+        if (!(*object)->borrowed)
+            binary_close((*object)->binary);
         free(*object);
     }
     vec_free(&places->rows);
@@ -66,6 +67,13 @@ struct trace_object *places_add_object(struct places *places, const char *path,
         .places = places,
     };
     vec_push(&places->objects, object);
+    return object;
+}
+
+struct trace_object *places_borrow_object(struct places *places, struct binary *binary)
+{
+    struct trace_object *object = places_add_object(places, binary_path(binary), binary);
+    object->borrowed = true;
     return object;
 }
 

@@ -13,6 +13,7 @@ struct places;
 struct trace_object {
     const char *path;
     struct binary *binary; /* NULL if it is not at hand. */
+    bool borrowed;
     struct resolver *resolver;
     struct places *places;
     enum { OBJECT_UNJUDGED, OBJECT_SHOWN, OBJECT_HIDDEN } verdict; /* Of the trace's filter. */
@@ -49,6 +50,8 @@ struct profile *places_names(const struct places *places);
 /* Adds an object, and takes over `binary`, which may be NULL. */
 struct trace_object *places_add_object(struct places *places, const char *path,
                                        struct binary *binary) NEVER_NULL;
+/* The same for a binary that stays the caller's, and outlives the table. */
+struct trace_object *places_borrow_object(struct places *places, struct binary *binary) NEVER_NULL;
 struct trace_object *places_no_object(const struct places *places) NEVER_NULL;
 
 struct place *place_at(struct trace_object *object, uint64_t bias, uint64_t address) NEVER_NULL;

@@ -12,6 +12,7 @@ struct trace {
     struct trace_options options;
     struct places *places;
     struct trace_writer *writer;
+    bool writes_branches;
     VEC(struct trace_process *) processes;
     VEC(struct trace_thread *) threads;
     VEC(uint32_t) steps; /* Scratch: the steps of inlining that are about to be entered. */
@@ -20,17 +21,25 @@ struct trace {
 static const struct {
     const char *name;
     trace_writer_open *open;
+    bool wants_branches;
 } formats[] = {
-    {"text", text_writer_open},        {"perfetto", perfetto_writer_open}, {"bts", bts_writer_open},
-    {"bts-extended", bts_writer_open}, {"quern", profile_writer_open},
+    {"text", text_writer_open, false},    {"perfetto", perfetto_writer_open, false},
+    {"bts", bts_writer_open, true},       {"bts-extended", bts_writer_open, true},
+    {"quern", profile_writer_open, true},
 };
 
-struct trace *trace_open(const struct trace_options *options, struct error *err)
+static size_t find_format(const struct trace_options *options)
 {
     size_t format = 0;
     while (format < COUNT_OF(formats) && strcmp(formats[format].name, options->format) != 0)
         format++;
     assert(format < COUNT_OF(formats));
+    return format;
+}
+
+struct trace *trace_open(const struct trace_options *options, struct error *err)
+{
+    const size_t format = find_format(options);
     struct places *places = places_new();
     struct trace_writer *writer = formats[format].open(options, places, err);
     if (!writer) {
@@ -38,7 +47,10 @@ struct trace *trace_open(const struct trace_options *options, struct error *err)
         return NULL;
     }
     struct trace *trace = xcalloc(1, sizeof *trace);
-    *trace = (struct trace){.options = *options, .places = places, .writer = writer};
+    *trace = (struct trace){.options = *options,
+                            .places = places,
+                            .writer = writer,
+                            .writes_branches = formats[format].wants_branches};
     return trace;
 }
 
@@ -83,9 +95,9 @@ bool trace_is_healthy(const struct trace *trace)
     return !trace->writer->status.failed;
 }
 
-bool trace_wants_branches(const struct trace *trace)
+bool trace_wants_branches(const struct trace_options *options)
 {
-    return trace->writer->wants_branches || trace->options.show_inlined;
+    return formats[find_format(options)].wants_branches || options->show_inlined;
 }
 
 struct places *trace_places(const struct trace *trace)
@@ -278,14 +290,18 @@ void trace_emit(struct trace_thread *thread, const struct trace_event *event)
     if (!trace_is_healthy(trace))
         return;
     assert(thread->position || event->kind == TRACE_BEGIN || event->kind >= TRACE_GAP);
+    struct place *position = event->to;
     switch (event->kind) {
     case TRACE_BEGIN:
         trace->writer->write(trace->writer, thread, event);
+        position = event->from ? event->from : event->to;
         break;
     case TRACE_OPEN:
         push_frame(trace, thread,
-                   &(struct trace_event){TRACE_OPEN, event->manner, thread->position, event->to,
+                   &(struct trace_event){TRACE_OPEN, event->manner,
+                                         event->from ? event->from : thread->position, event->to,
                                          .clock = event->clock});
+        position = event->from ? NULL : event->to;
         break;
     case TRACE_CALL:
         push_frame(trace, thread, event);
@@ -296,7 +312,7 @@ void trace_emit(struct trace_thread *thread, const struct trace_event *event)
     case TRACE_BRANCH:
         if (trace->options.show_inlined)
             follow_inlining(trace, thread, event);
-        if (trace->writer->wants_branches)
+        if (trace->writes_branches)
             write_branch(trace, thread, event);
         break;
     case TRACE_STRAY:
@@ -309,7 +325,7 @@ void trace_emit(struct trace_thread *thread, const struct trace_event *event)
         thread->clock = event->clock;
         return;
     }
-    if (event->to)
-        thread->position = event->to;
+    if (position)
+        thread->position = position;
     thread->clock = event->clock;
 }

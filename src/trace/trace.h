@@ -23,6 +23,9 @@
 
 enum trace_clock { CLOCK_OF_INSTRUCTIONS, CLOCK_OF_BRANCHES };
 
+/* Past this, a tail call replaces the one before it: an interpreter may chain them forever. */
+enum { TRACE_MOST_TAIL_CALLS = 1024 };
+
 struct trace_options {
     const char *format; /* text, perfetto, bts, bts-extended or quern. */
     const char *path;   /* "-" is standard output. */
@@ -36,10 +39,12 @@ struct trace_options {
 /* A thread's events are: BEGIN, any OPEN, then calls, returns and branches, then END or GAP. After
  * either of those it may BEGIN again. The comments say which fields count besides `clock`. */
 enum trace_event_kind {
-    /* `to` is where the outermost function stands. That one has no frame and never returns. */
+    /* `to` is where the outermost function stands. That one has no frame and never returns.
+     * `from` is the first instruction, or NULL if that is where the innermost frame stands. */
     TRACE_BEGIN,
     /* A frame that was open already, outermost first; `to` is where it stands: at its pending call
-     * or, if it is the innermost, at the next instruction to run. Also for resuming a coroutine. */
+     * or, if it is the innermost, at the next instruction to run. Also for resuming a coroutine.
+     * If `from` is not NULL it made the call, and `to` may be anywhere in the function. */
     TRACE_OPEN,
     /* From the instruction `from` to the function at `to`. Leave PLT stubs out of both. */
     TRACE_CALL,
@@ -52,7 +57,8 @@ enum trace_event_kind {
     /* A branch `from` `to` that fits no call or return; `note` says why. */
     TRACE_STRAY,
     /* These two cut off all frames. `from` is the last instruction that ran, or NULL. A gap means
-     * that events are missing, and `note` says why. */
+     * that events are missing, and `note` says why. An END with a `to` shows where the thread
+     * stood. */
     TRACE_GAP,
     TRACE_END,
 };
@@ -61,10 +67,10 @@ enum trace_manner {
     TRACE_PLAINLY,
     TRACE_BY_TAIL_CALL,
     TRACE_BY_SIGNAL, /* A call of a signal or interrupt handler. */
-    TRACE_BY_SWITCH, /* A RETURN that suspends a coroutine's frames, or an OPEN that resumes one. */
+    TRACE_BY_SWITCH, /* A coroutine starts, or its frames are suspended or resumed. */
+    TRACE_BY_UNWINDING,
     /* Only the sink itself uses the rest. */
     TRACE_BY_INLINING,
-    TRACE_BY_UNWINDING,
     TRACE_BY_CUTTING_OFF,
 };
 
@@ -93,7 +99,7 @@ void trace_abandon(struct trace *trace);
 /* False once a write has failed. Events are then dropped, and trace_close() gives the cause. */
 bool trace_is_healthy(const struct trace *trace);
 /* Whether the format or the options need TRACE_BRANCH. If not, sending them does no harm. */
-bool trace_wants_branches(const struct trace *trace);
+bool trace_wants_branches(const struct trace_options *options);
 struct places *trace_places(const struct trace *trace) NEVER_NULL;
 
 /* Processes and threads live as long as the trace. Strings are copied, and an unknown id is 0. A

@@ -44,7 +44,6 @@ struct trace_writer {
                 const struct trace_mapping *mapping);
     /* Frees the writer. Puts its output in place if `keep` is set, and may fail in that. */
     bool (*close)(struct trace_writer *writer, bool keep, struct error *err);
-    bool wants_branches;
     struct write_status {
         bool failed;
         struct error cause; /* The first. */

@@ -80,19 +80,14 @@ static bool read_options(const struct arguments *arguments, struct job *job, str
         return error_set(err, "record needs a program to run");
     job->output = value_or(arguments, OUTPUT, DEFAULT_PROFILE);
     job->format = value_or(arguments, FORMAT, "quern");
-    recorder->settings.repeatable = arguments_value(arguments, REPEATABLE) != NULL;
-    recorder->settings.cpu = cpu_model_named(
-        value_or(arguments, CPU, recorder->settings.repeatable ? "x86-64-v3" : "native"));
     recorder->ledger.keeps_processes_apart = path_pattern_is_per_process(job->output);
-    vec_for_each (given, &arguments->given)
-        if (given->option == REGION)
-            vec_push(&recorder->region_globs, given->value);
     if (!read_simulation(arguments, &job->steering.settings, err))
         return false;
     steering_attach(&job->steering, recorder);
     if (arguments_value(arguments, STACKS))
         stacks_attach(&job->stacks, recorder);
-    return recording_read_environment(recorder, err);
+    return recording_read_options(recorder, arguments,
+                                  (struct recording_options){REGION, CPU, REPEATABLE}, err);
 }
 
 static bool write_profile(struct job *job, uint32_t pid, const char *command, struct error *err)

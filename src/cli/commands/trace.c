@@ -1,16 +1,34 @@
-/* trace.c - `quern trace`: calls and returns in order, rebuilt from recorded branches. */
+/* trace.c - `quern trace`: calls and returns in order, of a program or from
+ * recorded branches. */
 #include <signal.h>
 
 #include "base/span.h"
-#include "cli/command.h"
+#include "cli/recording.h"
+#include "record/facts.h"
 #include "trace/import/import.h"
+#include "tracer/tracer.h"
 
-enum { OUTPUT, FORMAT, DEPTH, OBJECT, INLINE, FROM, EXE, LOAD, CLOCK };
+enum {
+    OUTPUT,
+    FORMAT,
+    DEPTH,
+    OBJECT,
+    INLINE,
+    REGION,
+    LAST,
+    CPU,
+    REPEATABLE,
+    FROM,
+    EXE,
+    LOAD,
+    CLOCK
+};
 
 static const struct command_option options[] = {
     [OUTPUT] = {"output", 'o', "FILE",
                 "Write here. The default is standard output for text and perfetto, quern.bts for "
-                "BTS, and " DEFAULT_PROFILE " for a profile",
+                "BTS, and " DEFAULT_PROFILE
+                " for a profile. With a program, %p gives a file for each process",
                 NULL},
     [FORMAT] = {"format", 0, "FORMAT", "What to write; text by default",
                 "text|perfetto|bts|bts-extended|quern"},
@@ -18,6 +36,13 @@ static const struct command_option options[] = {
     [OBJECT] = {"object", 0, "GLOB", "Show only calls into matching objects; may be repeated",
                 NULL},
     [INLINE] = {"inline", 0, NULL, "Show inlined functions as calls", NULL},
+    [REGION] = {"region", 0, "GLOB",
+                "Trace only while a function that matches is active; may be repeated", NULL},
+    [LAST] = {"last", 0, "N",
+              "Keep each thread's newest N events, and write them when the program ends", NULL},
+    [CPU] = {"cpu", 0, "NAME", "The CPU that the program sees, as for record", CPU_NAMES},
+    [REPEATABLE] = {"repeatable", 0, NULL,
+                    "Fix addresses, randomness and the order of threads, as for record", NULL},
     [FROM] = {"from", 0, "FILE", "Read branches from a BTS file, perf.data or perf script text",
               NULL},
     [EXE] = {"exe", 0, "PROGRAM", "The program whose branches were recorded", NULL},
@@ -101,34 +126,94 @@ static bool trace_from_file(const struct arguments *arguments, struct request *r
     return trace_import(&import, &request->output, err);
 }
 
+/* Each of the options from `first` to `last` belongs to the other form of the command. */
+static bool refuse_options(const struct arguments *arguments, int first, int last,
+                           const char *needs, struct error *err)
+{
+    vec_for_each (given, &arguments->given)
+        if (given->option >= first && given->option <= last)
+            return error_set(err, "--%s needs %s", options[given->option].name, needs);
+    return true;
+}
+
+static int run_on_file(const struct arguments *arguments, struct request *request)
+{
+    struct error err;
+    alloc_set_failure_status(EXIT_ERROR);
+    if (arguments->operand_count > 0)
+        return command_fail(EXIT_ERROR, "name either a program or a file of branches, not both");
+    const bool ok = refuse_options(arguments, REGION, REPEATABLE, "a program to run", &err) &&
+                    read_output_options(arguments, request, &err) &&
+                    trace_from_file(arguments, request, &err);
+    return ok ? 0 : command_fail(EXIT_ERROR, "%s", err.text);
+}
+
+static struct tracer *prepare(const struct arguments *arguments, struct request *request,
+                              struct recorder *recorder, struct error *err)
+{
+    const char *text = arguments_value(arguments, LAST);
+    uint64_t last = 0;
+    if (!refuse_options(arguments, FROM, CLOCK, "--from", err) ||
+        !read_output_options(arguments, request, err) ||
+        (text && !arguments_number("last", text, 1, TRACER_MOST_EVENTS, &last, err)) ||
+        !recording_read_options(recorder, arguments,
+                                (struct recording_options){REGION, CPU, REPEATABLE}, err))
+        return NULL;
+    if (strcmp(request->output.format, "quern") == 0) {
+        error_set(err, "--format quern needs --from; 'quern record' makes a program's profile");
+        return NULL;
+    }
+    return tracer_open(recorder, &request->output, last, err);
+}
+
+static int run_program(const struct arguments *arguments, struct request *request)
+{
+    struct error err;
+    struct recorder recorder;
+    if (!arguments->operand_count)
+        return command_fail(EXIT_OWN_FAILURE, "trace needs a program to run, or --from FILE");
+    recorder_init(&recorder);
+    struct tracer *tracer = prepare(arguments, request, &recorder, &err);
+    const int failure =
+        tracer ? recording_run(&recorder, arguments->operands, request->output.path, &err)
+               : EXIT_OWN_FAILURE;
+    const bool written = tracer && tracer_close(tracer, !failure, &err);
+    if (!failure)
+        return recording_finish(&recorder, written, &err);
+    recorder_free(&recorder);
+    return command_fail(failure, "%s", err.text);
+}
+
 static int run(const struct arguments *arguments)
 {
-    if (!arguments_value(arguments, FROM) || arguments->operand_count > 0)
-        return command_fail(EXIT_ERROR, "name one file of branches with --from FILE");
-    struct error err;
     struct request request = {0};
-    const bool ok = read_output_options(arguments, &request, &err) &&
-                    trace_from_file(arguments, &request, &err);
+    const int status =
+        (arguments_value(arguments, FROM) ? run_on_file : run_program)(arguments, &request);
     vec_free(&request.objects);
     vec_free(&request.loads);
     string_pool_free(&request.paths);
-    return ok ? 0 : command_fail(EXIT_ERROR, "%s", err.text);
+    return status;
 }
 
 const struct command command_trace = {
     .name = "trace",
     .summary = "Show every call and return, in order",
-    .usage = "--from FILE [--exe PROGRAM] [OPTION...]",
+    .usage = "[OPTION...] -- PROGRAM [ARGS...]\n--from FILE [--exe PROGRAM] [OPTION...]",
     .description =
-        "Rebuilds each thread's calls and returns from a record of its taken branches, and stamps "
-        "them with the number of instructions executed so far. Gaps, a start in mid-stack and "
-        "branches that fit no call are shown.\n\n"
+        "Runs an unmodified x86-64 program, with its threads and children, and writes each "
+        "thread's calls and returns, stamped with the number of instructions executed so far. With "
+        "--last it is a flight recorder, which writes however the program ends, and on 'quern "
+        "control --dump'.\n\n"
+        "With --from, the calls are rebuilt from a record of taken branches. Gaps, a start in "
+        "mid-stack and branches that fit no call are shown. "
         "The file is recognised by its content: BTS records, with the load map beside them if "
         "there is one; perf.data with BTS; or the output of perf script with --itrace=b or "
         "-F brstack.",
     .options = options,
     .examples =
         (const struct command_example[]){
+            {"quern trace --region parse --depth 3 -- ./app", "Print what parse() calls"},
+            {"quern trace --last 200 -- ./app", "See what happened just before a crash"},
             {"quern trace --from app.bts --exe ./app", "Print the tree of calls"},
             {"quern trace --from perf.data --format perfetto -o app.json",
              "Make a timeline for Perfetto or speedscope"},
@@ -136,5 +221,6 @@ const struct command command_trace = {
              "Add the trace up into a profile"},
             {0},
         },
+    .runs_program = true,
     .run = run,
 };

@@ -6,8 +6,6 @@
 #include "trace/import/pending_calls.h"
 
 enum {
-    /* Past this, a tail call replaces the one before it: an interpreter may chain them forever. */
-    MOST_TAIL_CALLS = 1024,
     SHORTEST_CALL = 2,
     LONGEST_USUAL_CALL = 8,
 };
@@ -97,7 +95,7 @@ static void enter(struct follower *self, struct place *site, struct place *entry
 {
     struct pending_call call = {site, entry, address_after(site), manner, 0};
     if (manner == TRACE_BY_TAIL_CALL) {
-        if (top_call(self) && top_call(self)->tail_calls == MOST_TAIL_CALLS) {
+        if (top_call(self) && top_call(self)->tail_calls == TRACE_MOST_TAIL_CALLS) {
             call.site = top_call(self)->site;
             leave(self, site, entry, 1, TRACE_BY_TAIL_CALL);
         }

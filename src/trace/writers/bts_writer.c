@@ -16,6 +16,7 @@ struct thread_file {
     uint64_t records;
     uint64_t unlisted;   /* Records that the map does not mention yet. */
     struct place *start; /* Where execution begins, until the map says so. */
+    bool start_is_exact; /* Otherwise it is where the innermost open frame stands. */
     uint64_t start_clock;
 };
 
@@ -137,8 +138,10 @@ static void write_event(struct trace_writer *writer, const struct trace_thread *
                                        self->extended ? file->records : 0});
         if (file->unlisted++ == 0)
             vec_push(&self->behind, index);
-    } else if (event->kind == TRACE_BEGIN || (event->kind == TRACE_OPEN && file->start)) {
-        file->start = event->to;
+    } else if (event->kind == TRACE_BEGIN ||
+               (event->kind == TRACE_OPEN && file->start && !file->start_is_exact)) {
+        file->start_is_exact = event->kind == TRACE_BEGIN && event->from;
+        file->start = file->start_is_exact ? event->from : event->to;
         file->start_clock = event->clock;
     } else if (event->kind == TRACE_GAP || event->kind == TRACE_END) {
         note_stop(self, index, event);
@@ -220,7 +223,7 @@ struct trace_writer *bts_writer_open(const struct trace_options *options, struct
     }
     struct bts_writer *self = xcalloc(1, sizeof *self);
     *self = (struct bts_writer){
-        .writer = {write_event, add_process, add_thread, map, close_writer, .wants_branches = true},
+        .writer = {write_event, add_process, add_thread, map, .close = close_writer},
         .path = options->path,
         .extended = strcmp(options->format, "bts-extended") == 0,
     };

@@ -9,7 +9,11 @@
 #include "base/escape.h"
 #include "trace/writers/stream.h"
 
+/* Above any id of Linux's. */
+enum { REPEATED_ID_STEP = 10 * 1000 * 1000, MOST_REPEATS = 200 };
+
 struct track {
+    uint32_t pid_and_tid[2];
     char ids[56]; /* The text between an event's name and its time. */
     size_t length;
     uint64_t clock;       /* Of the last event. */
@@ -21,6 +25,7 @@ struct perfetto_writer {
     struct trace_writer writer;
     struct stream out;
     VEC(struct track) tracks; /* By thread. */
+    struct row_index index;
 };
 
 /* A JSON string with its quotes. The caller frees it. */
@@ -115,6 +120,10 @@ static void write_event(struct trace_writer *writer, const struct trace_thread *
     case TRACE_BEGIN:
         write_instant(self, thread, "start", event);
         break;
+    case TRACE_END:
+        if (event->to)
+            write_instant(self, thread, "stop", event);
+        break;
     case TRACE_STRAY:
         write_instant(self, thread, "stray branch", event);
         break;
@@ -144,8 +153,13 @@ static void add_thread(struct trace_writer *writer, const struct trace_thread *t
     struct perfetto_writer *self = (struct perfetto_writer *)writer;
     /* Perfetto takes id 0 for the kernel's idle task. */
     const uint32_t pid = thread->process->pid ? thread->process->pid : thread->process->index + 1;
-    const uint32_t tid = thread->tid ? thread->tid : thread->index + 1;
-    struct track track = {0};
+    struct track track = {.pid_and_tid = {pid, thread->tid ? thread->tid : thread->index + 1}};
+    /* After exec the clock starts again, so the thread needs a new track. */
+    for (int i = 0; i < MOST_REPEATS &&
+                    vec_find(&self->tracks, &self->index, &track.pid_and_tid) != INTERN_MISSING;
+         i++)
+        track.pid_and_tid[1] += REPEATED_ID_STEP;
+    const uint32_t tid = track.pid_and_tid[1];
     track.length = snprintf(track.ids, sizeof track.ids,
                             ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", pid, tid);
     vec_push(&self->tracks, track);
@@ -159,6 +173,7 @@ static bool close_writer(struct trace_writer *writer, bool keep, struct error *e
     stream_add_text(&self->out, "\n]}\n");
     const bool ok = stream_close(&self->out, keep, err);
     vec_free(&self->tracks);
+    row_index_free(&self->index);
     free(self);
     return ok;
 }

@@ -233,8 +233,7 @@ struct trace_writer *profile_writer_open(const struct trace_options *options, st
         return NULL;
     struct profile_writer *self = xcalloc(1, sizeof *self);
     *self = (struct profile_writer){
-        .writer = {write_event, .add_thread = add_thread, .close = close_writer,
-                   .wants_branches = true},
+        .writer = {write_event, .add_thread = add_thread, .close = close_writer},
         .path = options->path,
         .profile = places_names(places),
         .counts_instructions = options->clock == CLOCK_OF_INSTRUCTIONS,

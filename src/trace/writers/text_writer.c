@@ -93,7 +93,9 @@ static const char *remark_on(const struct trace_event *event)
         [TRACE_BY_CUTTING_OFF] = NULL,
     };
     if (event->manner == TRACE_BY_SWITCH)
-        return event->kind == TRACE_RETURN ? "suspended" : "resumed";
+        return event->kind == TRACE_RETURN ? "suspended"
+               : event->kind == TRACE_CALL ? "new stack"
+                                           : "resumed";
     return event->note ? event->note : remarks[event->manner];
 }
 
@@ -115,7 +117,7 @@ static void write_event(struct trace_writer *writer, const struct trace_thread *
                         const struct trace_event *event)
 {
     struct text_writer *self = (struct text_writer *)writer;
-    if (event->kind == TRACE_END || event->manner == TRACE_BY_CUTTING_OFF)
+    if ((event->kind == TRACE_END && !event->to) || event->manner == TRACE_BY_CUTTING_OFF)
         return;
     start_line(self, thread, thread->depth + (event->kind == TRACE_RETURN));
     switch (event->kind) {
@@ -130,6 +132,9 @@ static void write_event(struct trace_writer *writer, const struct trace_thread *
         break;
     case TRACE_RETURN:
         add_place(self, "Return from", event->from);
+        break;
+    case TRACE_END:
+        add_place(self, "Stop at", event->to);
         break;
     case TRACE_STRAY:
         add_place(self, "*** branch from", event->from);

@@ -1,0 +1,273 @@
+/* walker.c - the flight recorder does nothing but this for most events, so the usual call and the
+ * usual return have a loop of their own. */
+#include "tracer/walker.h"
+
+#include "base/macros.h"
+#include "trace/trace.h"
+
+static void put(struct walker *self, enum step_kind kind, uint32_t number, uint32_t detail)
+{
+    *self->next++ = step_of(kind, number, detail, self->clock);
+    if (self->next == self->end)
+        self->full(self);
+}
+
+static struct walker_frame *top_of(const struct walker *self)
+{
+    return self->frames.count ? &self->frames.items[self->frames.count - 1] : NULL;
+}
+
+static void begin(struct walker *self, uint32_t origin, uint32_t first)
+{
+    self->running = true;
+    self->origin = origin;
+    put(self, STEP_BEGIN, origin, first);
+}
+
+static void end(struct walker *self, uint32_t last, uint32_t halted)
+{
+    put(self, STEP_END, last, halted);
+    self->running = false;
+}
+
+static void open_frame(struct walker *self, uint32_t id, enum step_kind kind, uint32_t first)
+{
+    const struct course_edge edge = self->course->edges.items[id];
+    struct walker_frame frame = {id, edge.site, .by_jump = edge.traits & TRAIT_TAIL};
+    if (edge.traits & TRAIT_SIGNAL && self->halted)
+        frame.site = self->halted;
+    if (!self->running) {
+        const bool called = self->course->points.items[frame.site].address;
+        begin(self, called ? frame.site : course_target(self->course, id), first);
+        if (!self->root && edge.traits & TRAIT_ROOT && !(edge.traits & TRAIT_BOUNDARY))
+            self->root = id;
+    }
+    const struct walker_frame *top = top_of(self);
+    if (edge.traits & TRAIT_BORROWS_RETURN) {
+        frame.tail_calls = LESSER(top ? top->tail_calls + 1 : 1, TRACE_MOST_TAIL_CALLS);
+        if (top && top->tail_calls == TRACE_MOST_TAIL_CALLS) {
+            if (!top->hidden)
+                put(self, STEP_RETURN_TOO, top->edge, frame.site);
+            frame.site = top->site;
+            self->frames.count--;
+        }
+    }
+    frame.hidden = id == self->root || edge.traits & TRAIT_LOCAL;
+    vec_push(&self->frames, frame);
+    if (!frame.hidden)
+        put(self, kind, id, frame.site);
+    self->left.site = self->halted = 0;
+}
+
+static void close_frame(struct walker *self, bool suspends, uint32_t exit)
+{
+    const struct walker_frame frame = self->frames.items[--self->frames.count];
+    if (frame.hidden)
+        return;
+    const enum step_kind along = self->left.by_jump ? STEP_RETURN_TOO : STEP_UNWIND_TOO;
+    if (self->left.site && self->left.clock == self->clock)
+        put(self, suspends ? STEP_SUSPEND_TOO : along, frame.edge, self->left.site);
+    else
+        put(self, suspends ? STEP_SUSPEND : STEP_RETURN, frame.edge, exit);
+    self->left = (__typeof__(self->left)){self->clock, frame.site, frame.by_jump};
+}
+
+/* The tail calls on top all end together, whichever of them is named. */
+static void close_frames(struct walker *self, uint32_t id, bool suspends, uint32_t exit)
+{
+    const uint32_t traits = self->course->edges.items[id].traits;
+    size_t kept = self->frames.count;
+    if (traits & TRAIT_BORROWS_RETURN) {
+        kept -= kept ? top_of(self)->tail_calls : 0;
+    } else {
+        while (kept > 0 && self->frames.items[kept - 1].edge != id)
+            kept--;
+        if (kept-- == 0)
+            return;
+    }
+    while (self->frames.count > kept)
+        close_frame(self, suspends, exit);
+    if (traits & TRAIT_BOUNDARY && kept == 0)
+        end(self, self->last_run, 0);
+}
+
+/* `first` is the point that runs next, if that is known. */
+static void take_edge_event(struct walker *self, uint32_t head, uint32_t exit, uint32_t first)
+{
+    const enum event_kind kind = event_kind_of(head);
+    if (kind == EVENT_CALL || kind == EVENT_RESUME)
+        open_frame(self, event_number_of(head), kind == EVENT_CALL ? STEP_CALL : STEP_RESUME,
+                   first);
+    else
+        close_frames(self, event_number_of(head), kind == EVENT_SUSPEND, exit);
+}
+
+static uint32_t point_at(struct walker *self, uint64_t address)
+{
+    const uint32_t module =
+        course_find_module(self->course, self->objects, 0, UINT64_MAX, &address);
+    return course_point(self->course, module, address);
+}
+
+static bool is_edge_event(const struct walker *self, uint32_t head)
+{
+    const enum event_kind kind = event_kind_of(head);
+    return (kind == EVENT_CALL || kind == EVENT_RETURN || kind == EVENT_SUSPEND ||
+            kind == EVENT_RESUME) &&
+           event_number_of(head) < self->course->edges.count;
+}
+
+static uint32_t take_exit(uint32_t head, const uint8_t **at)
+{
+    const enum event_kind kind = event_kind_of(head);
+    return kind == EVENT_RETURN || kind == EVENT_SUSPEND ? event_take_value(at) : 0;
+}
+
+/* Takes plain calls, and returns that close one plain frame. Returns the first other event. It
+ * leaves the last place for a step and for a frame to the general code. */
+static const uint8_t *read_usual_calls(struct walker *self, const uint8_t *at, const uint8_t *end)
+{
+    if (!self->running || self->frames.count == 0)
+        return at;
+    const struct course_edge *edges = self->course->edges.items;
+    const size_t edge_count = self->course->edges.count;
+    struct walker_frame *const bottom = self->frames.items, *top = top_of(self);
+    const struct walker_frame *const ceiling = bottom + self->frames.capacity - 1;
+    struct step *next = self->next;
+    const struct step *const last = self->end - 1;
+    const uint64_t unseen = self->unseen;
+    uint64_t clock = self->clock;
+    while (at < end && next < last) {
+        const uint8_t *after = at;
+        const uint32_t head = event_take_head(&after), id = event_number_of(head);
+        const uint64_t now = event_take_value(&after) - unseen;
+        if (event_kind_of(head) == EVENT_CALL) {
+            if (id >= edge_count || edges[id].traits || top == ceiling)
+                break;
+            *++top = (struct walker_frame){.edge = id, .site = edges[id].site};
+            *next++ = step_of(STEP_CALL, id, top->site, now);
+        } else {
+            if (head != event_head(EVENT_RETURN, top->edge) || top->hidden || top->by_jump ||
+                top == bottom || now == clock)
+                break;
+            *next++ = step_of(STEP_RETURN, id, event_take_value(&after), now);
+            top--;
+        }
+        clock = now;
+        at = after;
+    }
+    if (next > self->next)
+        self->left = (__typeof__(self->left)){clock, step_opens(next - 1) ? 0 : top[1].site, false};
+    self->frames.count = top + 1 - bottom;
+    self->next = next;
+    self->clock = clock;
+    return at;
+}
+
+bool walker_read_calls(struct walker *self, const uint8_t *at, size_t size)
+{
+    const uint8_t *end = at + size;
+    while ((at = read_usual_calls(self, at, end)) < end) {
+        const uint32_t head = event_take_head(&at);
+        const uint64_t value = event_take_value(&at);
+        if (event_kind_of(head) == EVENT_POSITION) {
+            self->halted = point_at(self, value);
+            continue;
+        }
+        if (!is_edge_event(self, head))
+            return false;
+        if (self->running)
+            self->clock = value - self->unseen;
+        else
+            self->unseen = value - self->clock;
+        take_edge_event(self, head, take_exit(head, &at), 0);
+    }
+    return true;
+}
+
+static void take_waiting_events(struct walker *self, uint32_t first)
+{
+    vec_for_each (event, &self->waiting)
+        take_edge_event(self, event->head, event->exit, first);
+    self->waiting.count = 0;
+}
+
+static void arrive(struct walker *self, uint32_t point, uint64_t address)
+{
+    if (self->running && (self->previous.branches || address != self->previous.end)) {
+        put(self, STEP_BRANCH, self->previous.last, point);
+        self->last_run = 0;
+    }
+    take_waiting_events(self, point);
+    if (!self->running)
+        begin(self, point, point);
+}
+
+static bool read_block(struct walker *self, uint32_t head, const uint8_t **at)
+{
+    struct course *course = self->course;
+    const uint32_t node = event_number_of(head);
+    if (node >= course->image->nodes.count)
+        return false;
+    if (node >= course->blocks.count)
+        vec_resize(&course->blocks, course->image->nodes.count);
+    struct course_block *whole = &course->blocks.items[node];
+    if (!whole->instructions)
+        *whole = course_block(course, node, MAX_BLOCK_INSTRUCTIONS);
+    const struct course_block block = event_kind_of(head) == EVENT_BLOCK
+                                          ? *whole
+                                          : course_block(course, node, event_take_value(at));
+    if (!block.instructions)
+        return false;
+    *at += block.values * sizeof(uint64_t);
+    arrive(self, block.first, block.start);
+    self->previous = block;
+    self->last_run = block.last;
+    self->clock += block.instructions;
+    return true;
+}
+
+bool walker_read_blocks(struct walker *self, const uint8_t *at, size_t size)
+{
+    for (const uint8_t *end = at + size; at < end;) {
+        const uint32_t head = event_take_head(&at);
+        const enum event_kind kind = event_kind_of(head);
+        if (kind == EVENT_BLOCK || kind == EVENT_CUT_BLOCK) {
+            if (!read_block(self, head, &at))
+                return false;
+            continue;
+        }
+        const uint64_t value = event_take_value(&at);
+        if (kind == EVENT_POSITION) {
+            const uint32_t point = point_at(self, value);
+            arrive(self, point, value);
+            self->previous = (struct course_block){.last = point, .branches = true};
+            self->halted = point;
+            continue;
+        }
+        if (!is_edge_event(self, head))
+            return false;
+        vec_push(&self->waiting, {head, take_exit(head, &at)});
+        /* No block follows the end of a region. */
+        if (self->course->edges.items[event_number_of(head)].traits & TRAIT_BOUNDARY &&
+            (kind == EVENT_RETURN || kind == EVENT_SUSPEND))
+            take_waiting_events(self, 0);
+    }
+    return true;
+}
+
+void walker_finish(struct walker *self, uint64_t engine_clock)
+{
+    take_waiting_events(self, 0);
+    if (!self->running)
+        return;
+    if (!self->previous.last)
+        self->clock = GREATER(self->clock, engine_clock - self->unseen);
+    end(self, self->last_run, self->halted);
+}
+
+void walker_free(struct walker *self)
+{
+    vec_free(&self->frames);
+    vec_free(&self->waiting);
+}
