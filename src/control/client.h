@@ -7,7 +7,7 @@
 /* One process that is being measured. Its strings are safe to print. */
 struct control_target {
     char *socket;
-    char *tool; /* "record", "callgrind" or "cachegrind". */
+    char *tool; /* "record", "trace", "callgrind" or "cachegrind". */
     char *command;
     uint32_t pid, recorder_pid;
 };

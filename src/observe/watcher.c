@@ -93,8 +93,8 @@ static json_t *list_processes(const struct watcher *watcher)
                                                    "command", control_text(command)));
         free(command);
     }
-    return json_pack("{ss so}", "tool", tools[watcher->lexicon->settings->rules], "processes",
-                     processes);
+    const char *tool = watcher->tool ? watcher->tool : tools[watcher->lexicon->settings->rules];
+    return json_pack("{ss so}", "tool", tool, "processes", processes);
 }
 
 void watcher_readable(struct watcher *watcher)

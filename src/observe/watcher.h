@@ -14,10 +14,11 @@ struct watcher_actions {
 };
 
 struct watcher {
-    /* Set these three, and zero the rest. */
+    /* Set these four, and zero the rest. */
     struct recorder *recorder;
     struct lexicon *lexicon; /* For names, and the settings. */
     struct watcher_actions actions;
+    const char *tool; /* What to list the run as, if not by the settings' rules. */
 
     int listener;
     bool listens;

@@ -42,8 +42,8 @@ struct observer {
                         const struct client_request *request);
     /* A descriptor that was given to recorder_watch() can be read. */
     void (*readable)(void *self, int file);
-    /* Another that hears of images, threads, events and harvests. It is asked nothing, and leaves
-     * the `observed` fields alone. */
+    /* Another that hears of images, threads, events and harvests. It is asked nothing, and only one
+     * of them may use the `observed` fields. */
     struct observer *next;
 };
 

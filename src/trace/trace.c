@@ -276,7 +276,8 @@ static void follow_inlining(struct trace *trace, struct trace_thread *thread,
 static void stop_thread(struct trace *trace, struct trace_thread *thread,
                         const struct trace_event *event)
 {
-    if (trace->options.show_inlined && event->from && thread->position)
+    const bool ran = trace->options.clock != CLOCK_OF_INSTRUCTIONS || event->clock > thread->clock;
+    if (trace->options.show_inlined && event->from && thread->position && ran)
         follow_inlining(trace, thread, event);
     leave_frames(trace, thread, event->from ? event->from : thread->position, SIZE_MAX,
                  TRACE_BY_CUTTING_OFF, event->clock);
@@ -312,7 +313,7 @@ void trace_emit(struct trace_thread *thread, const struct trace_event *event)
     case TRACE_BRANCH:
         if (trace->options.show_inlined)
             follow_inlining(trace, thread, event);
-        if (trace->writes_branches)
+        if (trace->writes_branches && event->to)
             write_branch(trace, thread, event);
         break;
     case TRACE_STRAY:

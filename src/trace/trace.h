@@ -52,7 +52,7 @@ enum trace_event_kind {
      * or unwinding. Control arrives at `to`. */
     TRACE_RETURN,
     /* Every taken branch, if trace_wants_branches(). One that is a call or a return comes first as
-     * a branch, and then as what it is. */
+     * a branch, and then as what it is. `to` is NULL if control leaves what is traced. */
     TRACE_BRANCH,
     /* A branch `from` `to` that fits no call or return; `note` says why. */
     TRACE_STRAY,

@@ -140,12 +140,16 @@ static struct trace_event closing(const struct narration *self, const struct ste
     struct trace_event event = {TRACE_RETURN, manners[kind], .frames = 1,
                                 .from = kind >= STEP_RETURN_TOO ? place_of(self, step->detail)
                                                                 : exit_of(self, step)};
-    if (!event.from->address)
-        event.from = place_of(self, course_target(self->course, edge));
-    if (kind == STEP_RETURN && place_has_code(event.from) &&
-        event.from->instruction.branch != BRANCH_RETURN &&
+    struct place *entry = place_of(self, course_target(self->course, edge));
+    /* Where no return instruction closed the frame, the stack pointer has moved. A switch lands
+     * above the return address that it resumes, which is that frame's way of returning. */
+    const bool moved = kind <= STEP_SUSPEND && event.from->instruction.branch != BRANCH_RETURN &&
+                       place_has_code(event.from);
+    if (moved && kind == STEP_RETURN && step->clock != self->resumed_at &&
         !(self->course->edges.items[edge].traits & TRAIT_RESOLVER))
         event.manner = TRACE_BY_UNWINDING;
+    if (!event.from->address || (moved && !places_share_function(event.from, entry)))
+        event.from = entry;
     return event;
 }
 
@@ -177,8 +181,11 @@ static void emit(struct narration *self, struct trace_event event, uint64_t cloc
 
 void narration_tell(struct narration *self, const struct step *steps, size_t count)
 {
-    for (size_t i = 0; i < count && trace_is_healthy(self->narrator->trace); i++)
+    for (size_t i = 0; i < count && trace_is_healthy(self->narrator->trace); i++) {
         emit(self, event_of(self, &steps[i]), steps[i].clock);
+        if (step_kind(&steps[i]) == STEP_RESUME)
+            self->resumed_at = steps[i].clock;
+    }
 }
 
 /* Each frame stands at the call of the next, and the innermost at the first step. */
@@ -216,8 +223,8 @@ struct narration narration_start(struct narrator *narrator, struct course *cours
     }
     if (who->pid == course->pid)
         course->scene = scene;
-    return (struct narration){narrator, course, scene,
-                              trace_add_thread(scene->process, who->tid, who->name), 0};
+    return (struct narration){
+        narrator, course, scene, trace_add_thread(scene->process, who->tid, who->name), 0, 0};
 }
 
 static void free_scene(struct scene *scene)

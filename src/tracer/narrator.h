@@ -27,7 +27,7 @@ struct narration {
     struct course *course;
     struct scene *scene;
     struct trace_thread *thread;
-    uint64_t clock;
+    uint64_t clock, resumed_at;
 };
 
 struct narration narration_start(struct narrator *narrator, struct course *course,

@@ -37,7 +37,8 @@ void ring_tell(const struct step_ring *ring, const struct walker *walker, size_t
             opened.count--;
         else if (step_closes(step))
             vec_push(&opened, step_of(STEP_CALL, edge, walker->course->edges.items[edge].site, 0));
-        count -= of_branches ? step_kind(step) == STEP_BRANCH : step_kind(step) < STEP_BRANCH;
+        count -= of_branches ? step_kind(step) == STEP_BRANCH && step->detail
+                             : step_kind(step) < STEP_BRANCH;
     }
     if (taken > 0 && step_kind(&ring->steps[first]) != STEP_BEGIN)
         narration_join(narration, walker->origin, opened.items, opened.count, &ring->steps[first]);

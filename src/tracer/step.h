@@ -18,7 +18,7 @@ enum step_kind {
     STEP_RETURN_TOO,
     STEP_UNWIND_TOO,
     STEP_SUSPEND_TOO,
-    /* From the point `number` to the point `detail`. */
+    /* From the point `number` to the point `detail`, which is 0 if that is not traced. */
     STEP_BRANCH,
     /* Points: where the outermost function stands; and the first instruction, or 0. */
     STEP_BEGIN,

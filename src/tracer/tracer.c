@@ -247,39 +247,55 @@ struct tracer *tracer_open(struct recorder *recorder, const struct trace_options
     return self;
 }
 
-static void tell_rings(struct tracer *self, struct outlets *outlets)
+struct part {
+    const struct traced_thread *thread;
+    struct narration narration;
+};
+
+/* Of the process `pid`, or of all if that is 0. */
+static void tell_rings(struct tracer *self, uint32_t pid, struct outlets *outlets)
 {
     if (self->forgotten)
         warning("%zu threads that ended earlier are left out", self->forgotten);
     /* All threads are named first, so that a writer knows whether there are several. */
-    VEC(struct narration) parts = {0};
+    VEC(struct part) parts = {0};
     vec_for_each (thread, &self->threads) {
-        struct narrator *narrator = outlets_take(outlets, (*thread)->who.pid);
+        const struct thread_identity *who = &(*thread)->who;
+        struct narrator *narrator =
+            !pid || who->pid == pid ? outlets_take(outlets, who->pid) : NULL;
         if (narrator)
-            vec_push(&parts, narration_start(narrator, (*thread)->walker.course, &(*thread)->who));
+            vec_push(&parts, {*thread, narration_start(narrator, (*thread)->walker.course, who)});
     }
-    for (size_t i = 0; i < parts.count; i++) {
-        const struct traced_thread *thread = self->threads.items[i];
-        ring_tell(&thread->ring, &thread->walker, self->last, self->with_branches, &parts.items[i]);
-        narration_end(&parts.items[i]);
+    vec_for_each (part, &parts) {
+        ring_tell(&part->thread->ring, &part->thread->walker, self->last, self->with_branches,
+                  &part->narration);
+        narration_end(&part->narration);
     }
-    vec_for_each (thread, &self->threads)
-        narrator_forget((*thread)->walker.course);
+    vec_for_each (part, &parts)
+        narrator_forget(part->narration.course);
     vec_free(&parts);
 }
 
-bool tracer_dump(struct tracer *self, const char *pattern, struct error *err)
+bool tracer_can_dump(const struct tracer *self)
 {
-    struct outlets outlets = {self->outlets.options, self->outlets.objects, .shows_halts = true};
+    return self->last > 0;
+}
+
+bool tracer_dump(struct tracer *self, uint32_t pid, const char *pattern, struct error *err)
+{
+    if (!tracer_can_dump(self))
+        return error_set(err, "this trace is written as it goes; only one with --last has dumps");
+    struct outlets outlets = self->outlets;
+    outlets.open = (__typeof__(outlets.open)){0};
     outlets.options.path = pattern;
-    tell_rings(self, &outlets);
+    tell_rings(self, pid, &outlets);
     return outlets_close(&outlets, true, err);
 }
 
 bool tracer_close(struct tracer *self, bool keep, struct error *err)
 {
     if (keep)
-        tell_rings(self, &self->outlets);
+        tell_rings(self, 0, &self->outlets);
     const bool ok = outlets_close(&self->outlets, keep, err);
     vec_for_each (thread, &self->threads)
         free_thread(*thread);

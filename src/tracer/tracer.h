@@ -19,8 +19,10 @@ struct tracer;
 struct tracer *tracer_open(struct recorder *recorder, const struct trace_options *options,
                            size_t last, struct error *err);
 
-/* Writes what a flight recorder holds now to other files, and goes on. */
-bool tracer_dump(struct tracer *tracer, const char *pattern, struct error *err);
+/* Only a flight recorder can. */
+bool tracer_can_dump(const struct tracer *tracer);
+/* Writes what it now holds of one process to other files, and goes on. */
+bool tracer_dump(struct tracer *tracer, uint32_t pid, const char *pattern, struct error *err);
 
 /* Once the recorder has run, completes the output, or drops it unless `keep` is set. Frees the
  * tracer; call it before the recorder is freed. */

@@ -38,9 +38,9 @@ static void open_frame(struct walker *self, uint32_t id, enum step_kind kind, ui
         frame.site = self->halted;
     if (!self->running) {
         const bool called = self->course->points.items[frame.site].address;
-        begin(self, called ? frame.site : course_target(self->course, id), first);
-        if (!self->root && edge.traits & TRAIT_ROOT && !(edge.traits & TRAIT_BOUNDARY))
+        if (!self->origin && edge.traits & TRAIT_ROOT && !(edge.traits & TRAIT_BOUNDARY))
             self->root = id;
+        begin(self, called ? frame.site : course_target(self->course, id), first);
     }
     const struct walker_frame *top = top_of(self);
     if (edge.traits & TRAIT_BORROWS_RETURN) {
@@ -91,11 +91,30 @@ static void close_frames(struct walker *self, uint32_t id, bool suspends, uint32
         end(self, self->last_run, 0);
 }
 
+static bool is_boundary(const struct walker *self, uint32_t head)
+{
+    return self->course->edges.items[event_number_of(head)].traits & TRAIT_BOUNDARY;
+}
+
+static bool opens(uint32_t head)
+{
+    return event_kind_of(head) == EVENT_CALL || event_kind_of(head) == EVENT_RESUME;
+}
+
+/* A switch to a stack outside the regions has no event. It shows when a region is next entered. */
+static void end_late(struct walker *self)
+{
+    while (self->frames.count > 0)
+        close_frame(self, true, 0);
+    if (self->running)
+        end(self, self->last_run, 0);
+}
+
 /* `first` is the point that runs next, if that is known. */
 static void take_edge_event(struct walker *self, uint32_t head, uint32_t exit, uint32_t first)
 {
     const enum event_kind kind = event_kind_of(head);
-    if (kind == EVENT_CALL || kind == EVENT_RESUME)
+    if (opens(head))
         open_frame(self, event_number_of(head), kind == EVENT_CALL ? STEP_CALL : STEP_RESUME,
                    first);
     else
@@ -176,6 +195,8 @@ bool walker_read_calls(struct walker *self, const uint8_t *at, size_t size)
         }
         if (!is_edge_event(self, head))
             return false;
+        if (opens(head) && is_boundary(self, head))
+            end_late(self);
         if (self->running)
             self->clock = value - self->unseen;
         else
@@ -227,6 +248,21 @@ static bool read_block(struct walker *self, uint32_t head, const uint8_t **at)
     return true;
 }
 
+static void wait_with(struct walker *self, uint32_t head, uint32_t exit)
+{
+    if (is_boundary(self, head) && opens(head)) {
+        take_waiting_events(self, 0);
+        end_late(self);
+    }
+    vec_push(&self->waiting, {head, exit});
+    /* No block follows the end of a region. */
+    if (is_boundary(self, head) && !opens(head)) {
+        if (self->running)
+            put(self, STEP_BRANCH, self->previous.last, 0);
+        take_waiting_events(self, 0);
+    }
+}
+
 bool walker_read_blocks(struct walker *self, const uint8_t *at, size_t size)
 {
     for (const uint8_t *end = at + size; at < end;) {
@@ -247,11 +283,7 @@ bool walker_read_blocks(struct walker *self, const uint8_t *at, size_t size)
         }
         if (!is_edge_event(self, head))
             return false;
-        vec_push(&self->waiting, {head, take_exit(head, &at)});
-        /* No block follows the end of a region. */
-        if (self->course->edges.items[event_number_of(head)].traits & TRAIT_BOUNDARY &&
-            (kind == EVENT_RETURN || kind == EVENT_SUSPEND))
-            take_waiting_events(self, 0);
+        wait_with(self, head, take_exit(head, &at));
     }
     return true;
 }

@@ -127,7 +127,7 @@ const struct command command_control = {
     .summary = "Dump, zero, pause or inspect a running program",
     .usage = "[PID] [--dump|--zero|--status|--instr on|off]",
     .description =
-        "Acts on a program of yours that runs under `quern record` or `quern valgrind`, and "
+        "Acts on a program of yours that runs under `quern record`, `trace` or `valgrind`, and "
         "returns "
         "when that is done. Without an option it lists them.\n\n"
         "PID is the program's, or that of `quern record` for all its processes. It may be left out "

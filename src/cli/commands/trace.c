@@ -6,7 +6,7 @@
 #include "cli/recording.h"
 #include "record/facts.h"
 #include "trace/import/import.h"
-#include "tracer/tracer.h"
+#include "tracer/remote.h"
 
 enum {
     OUTPUT,
@@ -174,9 +174,13 @@ static int run_program(const struct arguments *arguments, struct request *reques
         return command_fail(EXIT_OWN_FAILURE, "trace needs a program to run, or --from FILE");
     recorder_init(&recorder);
     struct tracer *tracer = prepare(arguments, request, &recorder, &err);
+    struct remote remote = {0};
+    if (tracer)
+        remote_attach(&remote, &recorder, tracer, &request->output);
     const int failure =
         tracer ? recording_run(&recorder, arguments->operands, request->output.path, &err)
                : EXIT_OWN_FAILURE;
+    remote_free(&remote);
     const bool written = tracer && tracer_close(tracer, !failure, &err);
     if (!failure)
         return recording_finish(&recorder, written, &err);

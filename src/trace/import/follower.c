@@ -192,14 +192,11 @@ static void follow_jump(struct follower *self, struct place *from, struct place 
 {
     if (places_share_function(from, to))
         return;
+    /* A direct jump, as back from a cold part, needs no explaining. */
+    const bool direct = place_has_code(from) && !from->instruction.indirect;
     if (place_starts_function(to)) {
         enter(self, from, to, TRACE_BY_TAIL_CALL);
-    } else if (place_has_code(from) && !from->instruction.indirect) {
-        /* The code itself vouches for the target. It may be the way back from a cold part. */
-        const struct pending_call *top = top_call(self);
-        if (top && top->tail_calls && places_share_function(top->site, to))
-            leave(self, from, to, 1, TRACE_PLAINLY);
-    } else if (!try_unwinding(self, from, to) &&
+    } else if (!direct && !try_unwinding(self, from, to) &&
                (from->function || to->function || from->object != to->object)) {
         stray(self, from, to, "jump to no function's start");
     }
