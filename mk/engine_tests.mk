@@ -32,4 +32,4 @@ check-real: all packages-test
 check-repeatable: ROUNDS ?= 50
 check-repeatable: all packages-test
 	@scripts/install-packages bench-eight
-	$(ENGINE_PYTEST) tests/engine/check_repeatable.py --rounds $(ROUNDS)
+	$(ENGINE_PYTEST) -rx tests/engine/check_repeatable.py --rounds $(ROUNDS)

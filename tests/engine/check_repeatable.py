@@ -16,6 +16,28 @@ PROGRAMS = {**read_workloads(WORKLOADS / "workloads.txt"), "hash_map": "{hash_ma
 REGIONS = {"sqlite": "sqlite3_step", "python": "Py_RunMain", "lua": "lua_pcallk",
            "perl": "perl_run", "cc1plus": "toplev::main", "xz": "lzma_code",
            "hash_map": "counting::count_words", "contention": "main"}
+# Programs whose work depends on something that quern leaves as it is.
+READS_THE_CLOCK = {"lua": "Lua seeds its string hashes with the time"}
+COPIES_THE_ENVIRONMENT = dict.fromkeys(
+    ["python", "perl"], "it copies its environment to the heap, which moves all later blocks")
+
+
+def each_program(exceptions):
+    return pytest.mark.parametrize("name", [
+        pytest.param(name, marks=pytest.mark.xfail(name in exceptions, raises=CountsDiffer,
+                                                   reason=exceptions.get(name, "")))
+        for name in PROGRAMS])
+
+
+class CountsDiffer(Exception):
+    pass
+
+
+def expect_one_count(**tallies):
+    totals = sum(tallies.values(), Counter())
+    assert min(totals) > 0
+    if len(totals) > 1:
+        raise CountsDiffer(tallies)
 
 
 @pytest.fixture(scope="module")
@@ -47,17 +69,15 @@ def counts(quern, request, inputs, name):
     return record
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@each_program(READS_THE_CLOCK)
 def test_idle_loaded_and_pinned(counts):
-    totals = {"idle": counts()}
     with busy_cores():
-        totals["loaded"] = counts()
+        loaded = counts()
     core = max(os.sched_getaffinity(0))
-    totals["pinned"] = counts(preexec_fn=lambda: os.sched_setaffinity(0, [core]))
-    assert len(sum(totals.values(), Counter())) == 1, totals
+    pinned = counts(preexec_fn=lambda: os.sched_setaffinity(0, [core]))
+    expect_one_count(idle=counts(), loaded=loaded, pinned=pinned)
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@each_program(READS_THE_CLOCK | COPIES_THE_ENVIRONMENT)
 def test_a_region_whatever_the_size_of_the_environment(counts, name):
-    totals = counts("--region", REGIONS.get(name, "__libc_start_main"), padded=True)
-    assert len(totals) == 1 and 0 not in totals, totals
+    expect_one_count(padded=counts("--region", REGIONS.get(name, "__libc_start_main"), padded=True))

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 @contextmanager
 def busy_cores(wanted=True):
     cores = os.sched_getaffinity(0) if wanted else []
-    spinners = [subprocess.Popen(["sha1sum", "/dev/zero"]) for _ in cores]
+    spin = ["setpriv", "--pdeathsig", "KILL", "sha1sum", "/dev/zero"]
+    spinners = [subprocess.Popen(spin) for _ in cores]
     try:
         yield
     finally:
