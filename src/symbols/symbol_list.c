@@ -131,31 +131,49 @@ struct binary *binary_open_perf_map_of(uint32_t pid, struct error *err)
     return binary_open_perf_map(path, err);
 }
 
-/* Among aliases, the best name comes last. */
-static int by_start_then_name(const void *left, const void *right)
+static int by_start(const void *left, const void *right)
 {
     const struct binary_function *a = left, *b = right;
-    int order = ORDER(a->start, b->start);
-    if (order || (order = ORDER(b->kind, a->kind)) ||
-        (order = ORDER(strspn(b->symbol, "_"), strspn(a->symbol, "_"))))
-        return order;
-    return strcmp(a->symbol, b->symbol);
+    return ORDER(a->start, b->start);
 }
 
-/* Returns NULL if there are no symbols. */
+static bool is_better_alias(const struct binary_function *a, const struct binary_function *b)
+{
+    int order = ORDER(b->kind, a->kind);
+    if (!order)
+        order = ORDER(strspn(b->symbol, "_"), strspn(a->symbol, "_"));
+    return (order ? order : strcmp(a->symbol, b->symbol)) > 0;
+}
+
+/* Returns NULL if there are no symbols. The kernel lists over 100,000 and the user may be waiting,
+ * so this works in place, and sorts only if it must. */
 static struct binary *finish_unsized(struct listing *listing, const char *name)
 {
     enum { LARGEST_FUNCTION = 1 << 20 };
-    if (!listing->functions.count)
+    struct binary_function *all = listing->functions.items;
+    const size_t count = listing->functions.count;
+    if (!count)
         return NULL;
-    vec_sort(&listing->functions, by_start_then_name);
-    const struct binary_function *last = &listing->functions.items[listing->functions.count - 1];
-    vec_for_each (function, &listing->functions)
-        if (function->kind == BINARY_NAMED)
-            function->size = function == last
-                                 ? LARGEST_FUNCTION
-                                 : LESSER(function[1].start - function->start, LARGEST_FUNCTION);
-    return finish_listing(listing, name);
+    size_t sorted = 1, kept = 0;
+    while (sorted < count && all[sorted - 1].start <= all[sorted].start)
+        sorted++;
+    if (sorted < count)
+        vec_sort(&listing->functions, by_start);
+    for (size_t next = 0; next < count;) {
+        struct binary_function best = all[next];
+        while (++next < count && all[next].start == best.start)
+            if (is_better_alias(&all[next], &best))
+                best = all[next];
+        const uint64_t end = next < count ? all[next].start : UINT64_MAX;
+        best.size = LESSER(end - best.start, LARGEST_FUNCTION);
+        if (best.kind == BINARY_NAMED && best.size)
+            all[kept++] = best;
+    }
+    listing->functions.count = kept;
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    *binary = (struct binary){
+        .path = xstrdup(name), .functions = listing->functions, .strings = listing->names};
+    return binary;
 }
 
 struct binary *binary_open_kallsyms(const char *path, struct error *err)
