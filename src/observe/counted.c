@@ -4,6 +4,7 @@
  * which is all that Callgrind's default options ask. */
 #include "observe/counted.h"
 
+#include "base/hash.h"
 #include "base/macros.h"
 
 struct entering {
@@ -27,6 +28,49 @@ bool counted_suffices(const struct replay_settings *settings)
            settings->recursions <= 2 && !settings->dump_every && !settings->function_rules.count;
 }
 
+/* Equal for symbols that demangle alike, and far cheaper than demangling: the variants of a C++
+ * constructor or destructor, and the instances of a generic function in Rust's older scheme. It is
+ * 0 for a symbol that is none of these. */
+static uint64_t name_key(const char *symbol)
+{
+    enum { RUST_HASH = 16 };
+    if (symbol[0] != '_' || symbol[1] != 'Z')
+        return 0;
+    for (const char *at = symbol; (at = strpbrk(at + 1, "CDh"));) {
+        if (*at != 'h' && at[1] >= '0' && at[1] <= '2' && at[2] && strchr("EIB", at[2]))
+            return hash_mix(hash_bytes(symbol, at + 1 - symbol),
+                            hash_bytes(at + 2, strlen(at + 2)));
+        if (*at == 'h' && at[-1] == '7' && at[-2] == '1' &&
+            strspn(at + 1, "0123456789abcdef") == RUST_HASH && at[1 + RUST_HASH] == 'E')
+            return hash_bytes(symbol, at - symbol);
+    }
+    return 0;
+}
+
+struct name_group {
+    uint64_t key;
+    size_t first; /* In the list of functions. */
+};
+
+struct name_groups {
+    VEC(struct name_group) rows;
+    struct row_index index;
+};
+
+/* For the newest of the functions. */
+static void join_namesakes(struct name_groups *groups, module_functions *functions,
+                           const char *symbol)
+{
+    const uint64_t key = name_key(symbol);
+    const uint32_t row = key ? vec_find(&groups->rows, &groups->index, &key) : INTERN_MISSING;
+    if (key && row == INTERN_MISSING)
+        vec_push(&groups->rows, {key, functions->count - 1});
+    if (row < UINT32_MAX >> FUNCTION_NAME_SHIFT)
+        functions->items[functions->count - 1].flags =
+            functions->items[groups->rows.items[row].first].flags =
+                (row + 1) << FUNCTION_NAME_SHIFT;
+}
+
 void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
                             module_functions *functions)
 {
@@ -34,17 +78,23 @@ void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
     struct module_function stubs = {0};
     if (plt)
         stubs = (struct module_function){plt->address, LESSER(plt->size, UINT32_MAX), FUNCTION_PLT};
+    struct name_groups groups = {0};
     bool listed = !stubs.size;
     functions->count = 0;
     vec_for_each (symbol, lexicon_symbols(lexicon, binary)) {
         if (!listed && symbol->start >= stubs.start)
             vec_push(functions, stubs);
         listed |= symbol->start >= stubs.start;
-        if (symbol->start - stubs.start >= stubs.size)
-            vec_push(functions, {symbol->start, LESSER(symbol->size, UINT32_MAX), 0});
+        if (symbol->start - stubs.start < stubs.size)
+            continue;
+        vec_push(functions, {symbol->start, LESSER(symbol->size, UINT32_MAX), 0});
+        if (lexicon->settings->demangle && lexicon->settings->rules == RULES_CALLGRIND)
+            join_namesakes(&groups, functions, symbol->symbol);
     }
     if (!listed)
         vec_push(functions, stubs);
+    vec_free(&groups.rows);
+    row_index_free(&groups.index);
 }
 
 static uint32_t activation(struct entering *entering, uint32_t module, uint64_t address, bool inner)
@@ -80,12 +130,32 @@ static uint32_t site_of(struct entering *entering, const struct log_edge *edge)
                       plain_context(entering, edge->caller, edge->site_module, edge->site));
 }
 
+/* The engine ends the calls that longjmp or an exception abandons as soon as rsp is loaded. To
+ * Callgrind the rest of that block is still the unwinder's. Returns where that starts, or 0. */
+static uint64_t unwinder_of(const struct entering *entering, const struct log_node *node)
+{
+    const struct log_context *context = &entering->subject->image->contexts.items[node->context];
+    const struct code_address code = subject_code(entering->subject, node->module, node->address);
+    const struct binary_function *owner =
+        symbol_map_find(lexicon_symbols(entering->lexicon, code.binary), code.address - code.bias);
+    const uint64_t start = owner ? owner->start + code.bias : code.address;
+    if (!context->function || start == context->function)
+        return 0;
+    return context->module != node->module ||
+                   (owner && (strstr(owner->symbol, "longjmp") || strstr(owner->symbol, "_Unwind_")))
+               ? start
+               : 0;
+}
+
 static uint32_t context_of(struct entering *entering, const struct log_node *node)
 {
     const struct image *image = entering->subject->image;
     const struct log_edge *edge = &image->edges.items[image->contexts.items[node->context].edge];
     if (entering->lexicon->settings->rules == RULES_CACHEGRIND)
         return book_context(entering->book, (struct book_context){.part = entering->part});
+    const uint64_t unwinder = unwinder_of(entering, node);
+    if (unwinder)
+        return activation(entering, node->module, unwinder, false);
     if (edge->role != EDGE_STUB)
         return plain_context(entering, node->context, node->module, node->address);
     const uint32_t site = site_of(entering, edge);
@@ -94,23 +164,11 @@ static uint32_t context_of(struct entering *entering, const struct log_node *nod
     return book_context(entering->book, skipped);
 }
 
-/* Valgrind has a stub of its own for ending a signal handler, and does not count it. */
-static bool ends_signal_handler(const struct block_source *block)
-{
-    static const uint8_t stub[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
-    size_t size = 0;
-    const uint8_t *bytes =
-        block->code.binary && block->count == 2 && block->lengths[0] == 7
-            ? binary_bytes(block->code.binary, block->code.address - block->code.bias, &size)
-            : NULL;
-    return size >= sizeof stub && memcmp(bytes, stub, sizeof stub) == 0;
-}
-
 /* Returns the instance, or 0. */
 static uint32_t add_run(struct entering *entering, const struct harvest_run *run)
 {
     struct block_source source;
-    if (!subject_block(entering->subject, run->node, &source) || ends_signal_handler(&source))
+    if (!subject_block(entering->subject, run->node, &source) || block_ends_signal_handler(&source))
         return 0;
     source.count = run->completed;
     source.instructions = NULL;
@@ -122,18 +180,61 @@ static uint32_t add_run(struct entering *entering, const struct harvest_run *run
     return instance;
 }
 
-static void add_call(struct entering *entering, const struct harvest_call *call, bool collecting)
+/* Returns 0 for an edge that is no call. */
+static uint32_t arc_of(struct entering *entering, uint32_t id)
 {
-    const struct log_edge *edge = &entering->subject->image->edges.items[call->edge];
-    if (edge->role == EDGE_STUB || !edge->site || !(call->count || call->inclusive))
-        return;
+    const struct log_edge *edge = &entering->subject->image->edges.items[id];
+    if (edge->role == EDGE_STUB || !edge->site)
+        return 0;
     const uint32_t site = site_of(entering, edge);
     const uint32_t target = book_place(
         entering->book, subject_code(entering->subject, edge->target_module, edge->target),
         activation(entering, edge->target_module, edge->target, edge->level != LEVEL_OUTERMOST));
-    const uint32_t arc = book_arc(entering->book, site, target);
-    entering->book->arcs.items[arc].calls += call->count;
-    book_arc_sums(entering->book, arc)[COLUMN_IR] += collecting ? call->inclusive : 0;
+    return book_arc(entering->book, site, target);
+}
+
+static void add_to_arc(struct entering *entering, uint32_t edge, int64_t calls, int64_t cost)
+{
+    const uint32_t arc = calls || cost ? arc_of(entering, edge) : 0;
+    if (!arc)
+        return;
+    entering->book->arcs.items[arc].calls += calls;
+    book_arc_sums(entering->book, arc)[COLUMN_IR] += cost;
+}
+
+/* Returns the cost of signal handlers. The engine has taken it out of the calls that they have
+ * interrupted, but for the inlined ones. */
+static uint64_t add_calls(struct entering *entering, const struct harvest *harvest, bool collecting)
+{
+    const struct image *image = entering->subject->image;
+    uint64_t handled = 0;
+    vec_for_each (call, &harvest->calls) {
+        const int64_t cost = collecting ? call->inclusive : 0;
+        add_to_arc(entering, call->edge, call->count, cost);
+        if (image->edges.items[call->edge].role != EDGE_SIGNAL)
+            continue;
+        handled += cost;
+        for (uint32_t edge = call->edge;
+             (edge = image->contexts.items[image->edges.items[edge].caller].edge);)
+            add_to_arc(entering, edge, 0, -cost);
+    }
+    return handled;
+}
+
+static void finish(struct entering *entering)
+{
+    vec_free(&entering->contexts);
+    row_index_free(&entering->index);
+}
+
+void counted_reopen(const struct subject *subject, struct lexicon *lexicon,
+                    struct replay_thread *thread, const edge_list *open)
+{
+    struct entering entering = {subject, lexicon, replay_book(subject->replay),
+                                .part = replay_thread_part(thread)};
+    vec_for_each (edge, open)
+        replay_open_call(thread, arc_of(&entering, *edge));
+    finish(&entering);
 }
 
 uint32_t counted_add(const struct subject *subject, struct lexicon *lexicon,
@@ -156,15 +257,11 @@ uint32_t counted_add(const struct subject *subject, struct lexicon *lexicon,
         instructions += instance ? counted.count * run->completed : 0;
         blocks += run->count;
     }
-    vec_for_each (call, &harvest->calls) {
-        if (lexicon->settings->rules != RULES_CALLGRIND)
-            break;
-        add_call(&entering, call, thread.collecting);
-        if (thread.collecting && subject->image->edges.items[call->edge].role == EDGE_SIGNAL)
-            instructions -= LESSER(instructions, (uint64_t)call->inclusive);
-    }
-    replay_add_counted(subject->replay, thread.part, instructions, blocks);
-    vec_free(&entering.contexts);
-    row_index_free(&entering.index);
+    const uint64_t handled = lexicon->settings->rules == RULES_CALLGRIND
+                                 ? add_calls(&entering, harvest, thread.collecting)
+                                 : 0;
+    replay_add_counted(subject->replay, thread.part, instructions - LESSER(handled, instructions),
+                       blocks);
+    finish(&entering);
     return requester;
 }

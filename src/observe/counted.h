@@ -19,3 +19,7 @@ struct counted_thread {
 /* Returns the instance that made that request, or 0. */
 uint32_t counted_add(const struct subject *subject, struct lexicon *lexicon,
                      struct counted_thread thread, const struct harvest *harvest);
+
+/* Tells the replay which calls are open during a request, for replay_begin_request(). */
+void counted_reopen(const struct subject *subject, struct lexicon *lexicon,
+                    struct replay_thread *thread, const edge_list *open);

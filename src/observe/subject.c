@@ -82,3 +82,26 @@ char *subject_plain_command(const struct image *image)
         command[i] = image->arguments.items[i] ? image->arguments.items[i] : ' ';
     return command;
 }
+
+static void add_inlined(const struct image *image, uint32_t context, edge_list *edges)
+{
+    for (uint32_t edge;
+         context < image->contexts.count && (edge = image->contexts.items[context].edge) &&
+         image->edges.items[edge].caller < context;
+         context = image->edges.items[edge].caller)
+        vec_push(edges, edge);
+}
+
+edge_list subject_open_edges(const struct image *image, uint32_t slice, size_t most)
+{
+    edge_list edges = {0};
+    open_calls calls = {0};
+    image_open_calls(image, slice, &calls);
+    add_inlined(image, image_thread_state(image, slice).context, &edges);
+    for (size_t i = 0; i < calls.count && edges.count < most; i++) {
+        vec_push(&edges, calls.items[i].edge);
+        add_inlined(image, image->edges.items[calls.items[i].edge].caller, &edges);
+    }
+    vec_free(&calls);
+    return edges;
+}

@@ -27,3 +27,8 @@ void subject_replay(const struct subject *subject, uint32_t slice, const uint8_t
 
 /* An image's arguments, parted by blanks and not quoted. The caller frees the result. */
 char *subject_plain_command(const struct image *image);
+
+typedef VEC(uint32_t) edge_list;
+
+/* The open calls of a thread that is stopped but not parked: about `most`, innermost first. */
+edge_list subject_open_edges(const struct image *image, uint32_t slice, size_t most);

@@ -116,31 +116,6 @@ void watcher_readable(struct watcher *watcher)
     control_refuse(&command, "it has ended");
 }
 
-typedef VEC(uint32_t) edge_list;
-
-static void add_inlined(const struct image *image, uint32_t context, edge_list *edges)
-{
-    for (uint32_t edge; edges->count < MOST_FRAMES && context < image->contexts.count &&
-                        (edge = image->contexts.items[context].edge);
-         context = image->edges.items[edge].caller)
-        vec_push(edges, edge);
-}
-
-/* Innermost first. The thread must not be parked. */
-static edge_list open_edges(const struct image *image, uint32_t slice)
-{
-    edge_list edges = {0};
-    open_calls calls = {0};
-    image_open_calls(image, slice, &calls);
-    add_inlined(image, image_thread_state(image, slice).context, &edges);
-    for (size_t i = 0; i < calls.count && edges.count < MOST_FRAMES; i++) {
-        vec_push(&edges, calls.items[i].edge);
-        add_inlined(image, image->edges.items[calls.items[i].edge].caller, &edges);
-    }
-    vec_free(&calls);
-    return edges;
-}
-
 static json_t *describe_stack(struct watcher *watcher, const struct subject *subject,
                               const edge_list *edges)
 {
@@ -196,7 +171,7 @@ static json_t *describe_threads(struct watcher *watcher, const struct subject *s
     for (uint32_t slice = 0; slice < LESSER(image->header->slices, SHARED_MAX_SLICES); slice++) {
         if (image_thread_state(image, slice).state != SLICE_RUNNING)
             continue;
-        struct stopped_thread thread = {slice, open_edges(image, slice), {0}};
+        struct stopped_thread thread = {slice, subject_open_edges(image, slice, MOST_FRAMES), {0}};
         if (subject->replay && image_thread(image, slice)->observed)
             memcpy(thread.totals, replay_thread_totals(subject_thread(subject, slice)),
                    sizeof thread.totals);

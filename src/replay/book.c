@@ -54,6 +54,17 @@ void book_free(struct book *book)
     row_index_free(&book->indexes.jumps);
 }
 
+bool block_ends_signal_handler(const struct block_source *source)
+{
+    static const uint8_t stub[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
+    const struct code_address *code = &source->code;
+    size_t size = 0;
+    const uint8_t *bytes = code->binary && source->count == 2 && source->lengths[0] == 7
+                               ? binary_bytes(code->binary, code->address - code->bias, &size)
+                               : NULL;
+    return size >= sizeof stub && memcmp(bytes, stub, sizeof stub) == 0;
+}
+
 static void describe_block(struct book *book, struct book_block *block,
                            const struct block_source *source, enum counting_rules rules)
 {
@@ -164,17 +175,39 @@ bool book_arc_has_cost(const struct book *book, uint32_t arc)
     return any_of(book_arc_sums(book, arc), book->width);
 }
 
+bool *book_list_shown(const struct book *book, uint32_t part)
+{
+    bool *shown = xcalloc(book->instances.count, sizeof *shown);
+    bool *calls = xcalloc(book->instances.count, sizeof *calls);
+    for (uint32_t id = 1; id < book->arcs.count; id++)
+        calls[book->arcs.items[id].from] |= book_arc_has_cost(book, id);
+    for (uint32_t id = 1; id < book->instances.count; id++) {
+        const struct book_instance *instance = &book->instances.items[id];
+        const uint32_t site = book_context_of(book, id)->site;
+        const bool stale = instance->stale_runs && instance->runs == instance->stale_runs &&
+                           !calls[site] && !book->instances.items[site].runs;
+        shown[id] = (instance->runs || instance->charges) && !stale && book_is_in_part(book, id, part);
+    }
+    free(calls);
+    return shown;
+}
+
 void book_zero(struct book *book, uint32_t part, bool after_dump)
 {
     const size_t row_size = book->width * sizeof(uint64_t);
+    bool *shown = book_list_shown(book, part);
     for (uint32_t id = 1; id < book->instances.count; id++) {
         struct book_instance *instance = &book->instances.items[id];
-        if (!book_is_in_part(book, id, part))
+        if (!shown[id])
+            continue;
+        instance->stale_runs = !after_dump && book_context_of(book, id)->site ? instance->runs : 0;
+        if (instance->stale_runs)
             continue;
         instance->runs = 0;
         for (size_t i = 0; instance->charges && i < book_block_of(book, id)->count; i++)
             memset(book_charges(book, book->charge_rows.items[instance->charges + i]), 0, row_size);
     }
+    free(shown);
     for (uint32_t id = 1; id < book->arcs.count; id++) {
         if (!book_arc_is_in_part(book, id, part))
             continue;

@@ -39,6 +39,7 @@ struct book_instance {
     uint32_t block, context;
 
     uint64_t runs;
+    uint64_t stale_runs; /* See book_zero(). */
     uint32_t charges; /* In `charge_rows`, an entry per instruction; or 0. */
 };
 
@@ -95,6 +96,9 @@ struct block_source {
     const struct log_instruction *instructions; /* NULL if there is no stream. */
     uint32_t node;                              /* Under quern's rules, nodes stay apart. */
 };
+
+/* Valgrind has a stub of its own for ending a signal handler, and does not count it. */
+bool block_ends_signal_handler(const struct block_source *source);
 
 /* Each returns the index of the equal row, added if need be. */
 uint32_t book_block(struct book *book, const struct block_source *source,
@@ -165,6 +169,10 @@ bool book_self_cost(const struct book *book, uint32_t instance, unsigned instruc
                     uint64_t *values);
 bool book_arc_has_cost(const struct book *book, uint32_t arc);
 
-/* Zeroes the counts of a part. After a dump, an arc without cost keeps its calls, since it was not
- * written. */
+/* Returns whether each instance belongs in a dump, in an array that the caller frees. */
+bool *book_list_shown(const struct book *book, uint32_t part) NEVER_NULL;
+
+/* Zeroes the counts of a part, with two exceptions that Callgrind makes. After a dump, an arc without
+ * cost keeps its calls, since it was not written. And only a dump zeroes the cost of skipped
+ * functions; until their call is made again, it is stale and not shown. */
 void book_zero(struct book *book, uint32_t part, bool after_dump);

@@ -158,7 +158,8 @@ static void add_jump(struct naming *naming, const struct book_jump *jump)
     };
     row.executed = GREATER(row.executed, row.taken);
     row.target = jump->to ? locate_instruction(naming, jump->to, 0) : row.site;
-    vec_push(&naming->result.profile->jumps, row);
+    if (naming->by_address || naming->result.profile->locations.items[row.site].file)
+        vec_push(&naming->result.profile->jumps, row);
 }
 
 static int compare_blocks(const void *left, const void *right)
@@ -182,12 +183,12 @@ struct book_profile book_profile_new(const struct book *book, struct lexicon *le
     };
     for (size_t event = 0; event < naming.choice.count; event++)
         profile_add_event(naming.result.profile, column_event(naming.choice.columns[event]));
+    bool *shown = book_list_shown(book, part);
     for (uint32_t id = 1; id < book->instances.count; id++) {
-        const struct book_instance *instance = &book->instances.items[id];
-        if (!(instance->runs || instance->charges) || !book_is_in_part(book, id, part))
+        if (!shown[id])
             continue;
         add_self_costs(&naming, id);
-        if (by_address && instance->runs && !book_context_of(book, id)->site)
+        if (by_address && book->instances.items[id].runs && !book_context_of(book, id)->site)
             list_block(&naming, id);
     }
     for (uint32_t id = 1; id < book->arcs.count; id++)
@@ -199,6 +200,7 @@ struct book_profile book_profile_new(const struct book *book, struct lexicon *le
             add_jump(&naming, jump);
     vec_sort(&naming.result.blocks, compare_blocks);
     free(naming.owners);
+    free(shown);
     return naming.result;
 }
 

@@ -181,31 +181,35 @@ static void discover_caller(struct replay *replay, struct replay_thread *thread,
         book_arc(book, book_place(book, site, thread->now.context), from->instance);
     book->arcs.items[arc].calls++;
     add_totals(book, arc, thread->now.totals, false);
+    ++*activations(thread, function_of_block(replay, to->block));
+    start_context(replay, thread, to->block);
 }
 
+/* Unless it turns out to have abandoned calls, as longjmp does. */
 static void call_by_jump(struct replay *replay, struct replay_thread *thread,
                          const struct step *from, const struct step *to)
 {
     struct activity *now = &thread->now;
     const struct book *book = &replay->book;
     uint32_t site = from->instance;
-    uint64_t stack = has_frames(thread) || !from->has_stack ? now->top_stack : now->stack;
     const uint32_t arc =
         has_frames(thread) ? thread->frames.items[thread->frames.count - 1].arc : 0;
     if (arc && function_has_rule(function_at(replay, book->contexts.items[now->context].function),
                                  RULE_POP_ON_JUMP)) {
         site = book->arcs.items[arc].from;
         pop_frame(replay, thread);
+    } else if (from->has_stack && pop_frames_below(replay, thread, now->stack)) {
+        return;
     }
-    push_frame(replay, thread, site, to->block, stack);
+    /* After a pop, that is the frame of the caller's caller, as it is in Callgrind. */
+    push_frame(replay, thread, site, to->block,
+               has_frames(thread) || !from->has_stack ? now->top_stack : now->stack);
 }
 
 static void follow_odd_return(struct replay *replay, struct replay_thread *thread,
                               const struct step *from, const struct step *to)
 {
-    if (!has_frames(thread) && thread->interrupted.count)
-        thread->now.collecting = false; /* The stub that ends a signal handler does not count. */
-    else if (!has_frames(thread))
+    if (!has_frames(thread))
         discover_caller(replay, thread, from, to);
     else if (thread->now.top_stack != UNKNOWN_STACK)
         call_by_jump(replay, thread, from, to);
@@ -221,12 +225,12 @@ static void follow_jump(struct replay *replay, struct replay_thread *thread,
     const bool falls = to->address == from->address + from->size;
     if (from->ending == ENDS_NOWHERE && falls)
         return;
-    if (from->has_stack && pop_frames_below(replay, thread, thread->now.stack))
-        return;
     if (to->starts_function || (from->key ^ to->key) & STEP_ZONE) {
         call_by_jump(replay, thread, from, to);
         return;
     }
+    if (from->has_stack && pop_frames_below(replay, thread, thread->now.stack))
+        return;
     const bool conditional = from->ending == ENDS_CONDITIONAL;
     if (!replay->settings->jumps || from->ending < ENDS_JUMP || (conditional && falls) ||
         !thread->now.collecting)

@@ -115,7 +115,7 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
             break;
         struct step *step = &replay->steps[node];
         const bool usual = step->key == key;
-        if (RARELY(!usual && !step->block))
+        if (RARELY(!usual && (!step->block || step->unseen)))
             break;
         if (variant.branches)
             resolve_branch(replay, last, step->address);
@@ -228,7 +228,7 @@ static const uint8_t *run_other(struct replay *replay, struct replay_thread *thr
     if (size > (size_t)(end - at))
         return NULL;
     const uint8_t *next = at + size;
-    if (!replay->instrumented)
+    if (!replay->instrumented || (step && step->unseen))
         return next;
     switch (kind) {
     case EVENT_BLOCK:

@@ -260,3 +260,14 @@ void replay_set_last(struct replay *replay, struct replay_thread *thread, uint32
     thread->now.last =
         (struct step){.instance = instance, .block = replay->book.instances.items[instance].block};
 }
+
+void replay_open_call(struct replay_thread *thread, uint32_t arc)
+{
+    vec_push(&thread->frames, {.stack = UNKNOWN_STACK, .arc = arc});
+}
+
+void replay_close_calls(struct replay *replay, struct replay_thread *thread)
+{
+    calls_unwind(replay, thread);
+    calls_settle(replay, thread);
+}

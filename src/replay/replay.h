@@ -71,3 +71,6 @@ void replay_add_counted(struct replay *replay, uint32_t part, uint64_t instructi
                         uint64_t blocks);
 /* Names the instance that replay_begin_request() is to hold back; or none, with 0. */
 void replay_set_last(struct replay *replay, struct replay_thread *thread, uint32_t instance);
+/* Calls that are open for the time of a request only, in any order. `arc` may be 0. */
+void replay_open_call(struct replay_thread *thread, uint32_t arc);
+void replay_close_calls(struct replay *replay, struct replay_thread *thread);

@@ -28,6 +28,7 @@ struct step {
     uint8_t ending, last_length;
     bool has_stack;            /* Its event ends with rsp. */
     bool starts_function : 1;  /* A jump to it is a call. */
+    bool unseen : 1;           /* It is passed over as if it had not run. */
     bool sets_count : 1;       /* It leaves a constant in rcx for the next instruction. */
     uint8_t spans[STEP_SIZES]; /* By value, wrapping round: at least the access's size less 1. */
 };

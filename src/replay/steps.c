@@ -52,6 +52,7 @@ static void describe(struct replay *replay, const struct block_source *source, s
     step->size = block->size;
     step->key = sum_up(replay, block, step) ? 0 : STEP_BY_INSTRUCTION;
     step->has_stack = rules != RULES_QUERN && step->ending >= ENDS_INDIRECT_JUMP;
+    step->unseen = rules != RULES_QUERN && block_ends_signal_handler(source);
     if (!replay->follows_calls)
         return;
     const struct code_facts facts = lexicon_facts(replay->lexicon, &block->code);

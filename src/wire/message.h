@@ -102,7 +102,9 @@ enum { REQUEST_WORDS = 6 };
  */
 enum poke { POKE_THREAD = 0x71756e01, POKE_PROCESS };
 
-enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2 };
+/* Functions of a module that have the same number above FUNCTION_NAME_SHIFT, other than 0, share a
+ * name. A call from one to another counts as recursion. */
+enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2, FUNCTION_NAME_SHIFT = 8 };
 
 /* Sorted by start, which is a link address. */
 struct module_function {

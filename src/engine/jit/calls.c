@@ -35,7 +35,7 @@ static void emit_return_check(struct cursor *cursor, enum reg stack, guest_addr 
 static void emit_mark(struct cursor *cursor, const struct edge *edge, bool open)
 {
     if (edge->marks && edge->is.level != LEVEL_DEEP)
-        emit_store_value(cursor->out, 1, per_thread(jit.anchor->active + edge->function),
+        emit_store_value(cursor->out, 1, per_thread(jit.anchor->active + function_at(edge->function)->mark),
                          edge->is.level + open);
 }
 
@@ -204,12 +204,13 @@ static uint32_t choose_edge(const struct cursor *cursor, const struct call_site 
 {
     const struct heat_target *usual = cursor->hot ? heat_at(node_at(cursor->path)->place.pc)->targets : NULL;
     if (callee_marks(&callee))
-        callee.level = usual && usual->address == callee.address && !now ? usual->level : cursor->thread->active[callee.function];
+        callee.level = usual && usual->address == callee.address && !now ? usual->level : cursor->thread->active[function_at(callee.function)->mark];
     const uint32_t framed = edge_for(site, &callee);
     if (!cursor->hot || !edge_at(framed)->worth_inlining || !heat_allows_inlining(edge_at(framed)))
         return framed;
     callee.inlined = true;
-    callee.stateless = function_is_leaf(callee.function);
+    callee.stateless =
+        function_at(callee.function)->mark == callee.function && function_is_leaf(callee.function);
     if (callee.stateless)
         callee.level = LEVEL_OUTERMOST;
     return edge_for(site, &callee);
@@ -241,7 +242,7 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 
     /* A tail call that changes no mark and whose cost nobody reads needs no frame. That is what
      * keeps endless tail calls in bounded memory. */
-    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) &&
+    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) && !jit.settings.like_valgrind &&
                                               callee.region == context_at(site.caller)->region &&
                                               (edge->is.level == LEVEL_DEEP || !edge->marks));
     const bool shares_frame = site.tail && !forwarding && callee.role != EDGE_STUB;
@@ -257,7 +258,7 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         const uint32_t other_level = cursor_link(cursor, LINK_LEVEL);
         link_at(other_level)->place.pc = target;
         link_at(other_level)->flags_saved = live;
-        emit_arithmetic(cursor->out, ALU_CMP, 1, per_thread(jit.anchor->active + edge->function),
+        emit_arithmetic(cursor->out, ALU_CMP, 1, per_thread(jit.anchor->active + function_at(edge->function)->mark),
                         edge->is.level);
         link_emit(cursor->out, IF_NOT_EQUAL, other_level);
         emit_mark(cursor, edge, true);
@@ -313,9 +314,11 @@ bool translate_jump(struct cursor *cursor, guest_addr target, bool indirect)
     const bool to_stub = span.flags & FUNCTION_PLT;
     bool calls = to_stub || (span.known && target == span.start &&
                              (source < span.start || source >= span.end));
+    /* The jump that ends a longjmp has left its own function's context, and module, already. */
+    const uint32_t module = function_at(context_at(cursor->place.context)->function)->module;
     if (jit.settings.like_valgrind)
-        calls |=
-            (span.known && target == span.start) || span.module != mappings_span(source).module;
+        calls |= (span.known && target == span.start) ||
+                 (span.module != module && module == mappings_span(source).module);
     if (forwarding)
         calls = forwarding->is.role == EDGE_STUB ? !to_stub : indirect;
     cursor->jumped = true;

@@ -77,6 +77,8 @@ struct callee callee_at(uint32_t caller, guest_addr target)
     }
     const guest_addr start = span.known ? span.start : target;
     callee.function = function_for(start, span.module);
+    const uint32_t name = span.flags >> FUNCTION_NAME_SHIFT;
+    function_at(callee.function)->mark = name ? function_for(~(guest_addr)name, span.module) : callee.function;
     if (start != target)
         callee.role = EDGE_LOCAL;
     else if (span.flags & FUNCTION_REGION)

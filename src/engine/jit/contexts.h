@@ -12,6 +12,7 @@
 struct function {
     guest_addr address;
     uint32_t module;
+    uint32_t mark;  /* Its entry in `active`. Namesakes share that of a function with no code. */
     bool irregular; /* It moves rsp or returns in an unusual way, so it is not inlined. */
     enum { LEAF_UNKNOWN, LEAF_YES, LEAF_NO } leaf : 8;
     uint32_t hot_size; /* Instructions in its hot blocks. */

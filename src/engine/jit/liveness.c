@@ -78,7 +78,8 @@ static bool scan_for_leaf(guest_addr start)
             return false;
         const enum insn_kind kind = insn.form.kind;
         if (kind == INSN_JUMP || kind == INSN_BRANCH) {
-            if (insn.target < start || insn.target >= span.end)
+            /* To Callgrind, a jump to the start is a call. */
+            if (insn.target < start + jit.settings.like_valgrind || insn.target >= span.end)
                 return false;
         } else if (kind != INSN_PLAIN && kind != INSN_RETURN) {
             return false;

@@ -10,7 +10,7 @@ static struct shadow_frame *bottom_of(const struct thread *thread)
 
 static void set_mark(struct thread *thread, const struct edge *edge, bool open)
 {
-    uint8_t *active = &thread->active[edge->function];
+    uint8_t *active = &thread->active[function_at(edge->function)->mark];
     if (edge->marks && edge->is.level != LEVEL_DEEP)
         *active = open ? GREATER(*active, edge->is.level + 1) : LESSER(*active, edge->is.level);
 }
@@ -78,6 +78,20 @@ static struct landing close_frame(struct thread *thread)
     return landing;
 }
 
+/* To Callgrind, a handler's cost is no part of the calls that it has interrupted. Those below an
+ * outer handler lose it with that one's. */
+static void take_out_handler(struct thread *thread)
+{
+    const uint64_t cost =
+        thread->clock - thread->handler_clocks[--thread->handlers % COUNT_OF(thread->handler_clocks)];
+    for (const struct shadow_frame *frame = stack_top(thread); frame < bottom_of(thread); frame++) {
+        const uint32_t edge = landing_find(frame->landing).edge;
+        thread->sums[edge] -= cost;
+        if (edge_at(edge)->is.role == EDGE_SIGNAL)
+            break;
+    }
+}
+
 /* Closes the newest activation, which must exist, and returns its edge. */
 static const struct edge *close_activation(struct thread *thread)
 {
@@ -87,6 +101,8 @@ static const struct edge *close_activation(struct thread *thread)
     else
         edge = edge_at(close_frame(thread).edge);
     events_put_edge(thread, EVENT_RETURN, edge);
+    if (edge->is.role == EDGE_SIGNAL && jit.settings.like_valgrind && thread->handlers)
+        take_out_handler(thread);
     thread->place.context = edge->is.caller;
     thread->place.frame = edge->site.frame;
     return edge;
@@ -121,11 +137,13 @@ void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot)
     const bool at_start = callee.role == EDGE_FUNCTION && slot == thread->regs[RSP];
     callee.role = role;
     callee.inlined = false;
-    callee.level = callee_marks(&callee) ? thread->active[callee.function] : LEVEL_OUTERMOST;
+    callee.level = callee_marks(&callee) ? thread->active[function_at(callee.function)->mark] : LEVEL_OUTERMOST;
     const uint32_t edge = edge_for(&site, &callee);
     open_frame(thread, (struct shadow_frame){detached_landing(edge), slot},
                (struct landing){.edge = edge});
     events_put_edge(thread, EVENT_CALL, edge_at(edge));
+    if (role == EDGE_SIGNAL)
+        thread->handler_clocks[thread->handlers++ % COUNT_OF(thread->handler_clocks)] = thread->clock;
     place->context = edge_at(edge)->callee;
     counter_add(thread, counter_shared(entry_node(edge), WHOLE_NODE, 0), 1);
     place->depth = at_start ? 0 : DEPTH_UNKNOWN;

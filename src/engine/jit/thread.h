@@ -73,6 +73,8 @@ struct thread {
     guest_addr recent_stacks[RECENT_STACKS]; /* The rsp of those parked last. */
     unsigned stacks_parked;
 
+    uint64_t handler_clocks[8]; /* When the newest of the open signal handlers began. */
+    uint32_t handlers;
     uint8_t *active; /* Per function: 0, 1, or 2 for more activations. */
     struct shared_thread *shared;
     uint64_t *sums, *counters;

@@ -121,6 +121,7 @@ static void settle(struct valgrind_options *options)
         memory->write_back = memory->prefetch = false;
     }
     struct callgrind_style *style = &options->style;
+    style->dump_instr |= memory->use && options->replay.cache_sim;
     style->dump_line |= !style->dump_instr && !style->dump_bb;
     style->jumps = options->replay.jumps;
 }

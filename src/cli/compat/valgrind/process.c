@@ -210,6 +210,21 @@ static void catch_up(struct process *process)
         recorder_checkpoint(&process->run->recorder, process->subject.image);
 }
 
+/* Leaves the replay's thread where it would be, had it followed a stream. */
+static void catch_up_to_request(struct process *process, uint32_t slice,
+                                const struct client_request *request)
+{
+    edge_list open = subject_open_edges(process->subject.image, slice, SIZE_MAX);
+    process->requesting_slice = slice;
+    process->request_end = request->end;
+    catch_up(process);
+    process->request_end = 0;
+    if (process->run->options->replay.rules == RULES_CALLGRIND)
+        counted_reopen(&process->subject, process->run->lexicon,
+                       subject_thread(&process->subject, slice), &open);
+    vec_free(&open);
+}
+
 static bool carry_out(struct process *process, enum control_action action, uint32_t part,
                       const char *trigger, struct error *err)
 {
@@ -243,13 +258,11 @@ void process_serve_request(struct process *process, uint32_t slice,
     const bool toggles = callgrind && code == REQUEST_TOGGLE;
     if ((action == CONTROL_LIST && !toggles) || process_lends(process, slice))
         return;
-    process->requesting_slice = slice;
-    process->request_end = request->end;
-    catch_up(process);
-    process->request_end = 0;
-
     struct replay *replay = process->subject.replay;
     struct replay_thread *thread = subject_thread(&process->subject, slice);
+    const bool counted = counts_by_counters(process);
+    if (counted)
+        catch_up_to_request(process, slice, request);
     char *trigger =
         xasprintf("Client Request%s%s", code == REQUEST_NAMED_DUMP ? ": " : "", request->text);
     replay_begin_request(replay, thread);
@@ -258,5 +271,7 @@ void process_serve_request(struct process *process, uint32_t slice,
     else
         carry_out(process, action, replay_thread_part(thread), trigger, &(struct error){""});
     replay_end_request(replay, thread);
+    if (counted)
+        replay_close_calls(replay, thread);
     free(trigger);
 }
