@@ -141,8 +141,8 @@ static uint64_t unwinder_of(const struct entering *entering, const struct log_no
     const uint64_t start = owner ? owner->start + code.bias : code.address;
     if (!context->function || start == context->function)
         return 0;
-    return context->module != node->module ||
-                   (owner && (strstr(owner->symbol, "longjmp") || strstr(owner->symbol, "_Unwind_")))
+    return context->module != node->module || (owner && (strstr(owner->symbol, "longjmp") ||
+                                                         strstr(owner->symbol, "_Unwind_")))
                ? start
                : 0;
 }

@@ -186,7 +186,8 @@ bool *book_list_shown(const struct book *book, uint32_t part)
         const uint32_t site = book_context_of(book, id)->site;
         const bool stale = instance->stale_runs && instance->runs == instance->stale_runs &&
                            !calls[site] && !book->instances.items[site].runs;
-        shown[id] = (instance->runs || instance->charges) && !stale && book_is_in_part(book, id, part);
+        shown[id] =
+            (instance->runs || instance->charges) && !stale && book_is_in_part(book, id, part);
     }
     free(calls);
     return shown;

@@ -40,7 +40,7 @@ struct book_instance {
 
     uint64_t runs;
     uint64_t stale_runs; /* See book_zero(). */
-    uint32_t charges; /* In `charge_rows`, an entry per instruction; or 0. */
+    uint32_t charges;    /* In `charge_rows`, an entry per instruction; or 0. */
 };
 
 /* Calls from the end of one instance to the start of another. Under quern's rules, `from` only
@@ -172,7 +172,7 @@ bool book_arc_has_cost(const struct book *book, uint32_t arc);
 /* Returns whether each instance belongs in a dump, in an array that the caller frees. */
 bool *book_list_shown(const struct book *book, uint32_t part) NEVER_NULL;
 
-/* Zeroes the counts of a part, with two exceptions that Callgrind makes. After a dump, an arc without
- * cost keeps its calls, since it was not written. And only a dump zeroes the cost of skipped
- * functions; until their call is made again, it is stale and not shown. */
+/* Zeroes the counts of a part, with two exceptions that Callgrind makes. After a dump, an arc
+ * without cost keeps its calls, since it was not written. And only a dump zeroes the cost of
+ * skipped functions; until their call is made again, it is stale and not shown. */
 void book_zero(struct book *book, uint32_t part, bool after_dump);

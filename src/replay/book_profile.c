@@ -158,7 +158,7 @@ static void add_jump(struct naming *naming, const struct book_jump *jump)
     };
     row.executed = GREATER(row.executed, row.taken);
     row.target = jump->to ? locate_instruction(naming, jump->to, 0) : row.site;
-    if (naming->by_address || naming->result.profile->locations.items[row.site].file)
+    if (naming->by_address || naming->result.profile->locations.items[row.target].line)
         vec_push(&naming->result.profile->jumps, row);
 }
 
