@@ -38,7 +38,7 @@ struct node {
     uint8_t height; /* Nodes on that path. */
     uint8_t event_values;
     uint8_t level : 2;     /* Of a call. */
-    bool on_probation : 1; /* A call that burns fuel until it is inlined. */
+    bool on_probation : 1; /* A call that spends patience until it is inlined. */
     bool retired : 1;      /* It may still run, but nothing leads to it any more. */
     bool enters_module : 1; /* A call whose edge is wrong once its target is unmapped. */
     bool has_event : 1;

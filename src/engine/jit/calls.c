@@ -206,7 +206,7 @@ static uint32_t choose_edge(const struct cursor *cursor, const struct call_site 
     if (callee_marks(&callee))
         callee.level = usual && usual->address == callee.address && !now ? usual->level : cursor->thread->active[function_at(callee.function)->mark];
     const uint32_t framed = edge_for(site, &callee);
-    if (!cursor->hot || !edge_at(framed)->worth_inlining || !heat_allows_inlining(edge_at(framed)))
+    if (!cursor->hot || callee.role != EDGE_FUNCTION || !edge_at(framed)->worth_inlining || !heat_allows_inlining(edge_at(framed)))
         return framed;
     callee.inlined = true;
     callee.stateless =
@@ -220,7 +220,7 @@ static uint32_t choose_edge(const struct cursor *cursor, const struct call_site 
 static void emit_probation(struct cursor *cursor)
 {
     const uint32_t link = cursor_link(cursor, LINK_FLOW);
-    emit_arithmetic(cursor->out, ALU_SUB, 4, THREAD(fuel), 1);
+    emit_arithmetic(cursor->out, ALU_SUB, 4, THREAD(patience), 1);
     link_emit(cursor->out, IF_NEGATIVE, link);
     link_at(link)->destination = jit_offset(cursor->out->at);
 }

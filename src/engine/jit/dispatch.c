@@ -82,7 +82,7 @@ static void take_link(struct thread *thread, uint32_t id)
 {
     struct link *link = link_at(id);
     if (link->kind < LINK_ASSIST) {
-        if (thread->fuel < 0)
+        if (thread->fuel < 0 || thread->patience < 0)
             heat_update(thread);
         thread->resume = translate_link(thread, id);
         if (!thread->resume)
@@ -154,7 +154,7 @@ static void enter_cache(struct thread *thread)
         thread->resume = thread->shortcut.code;
     } else {
         lock_take(&jit.lock);
-        if (thread->fuel < 0)
+        if (thread->fuel < 0 || thread->patience < 0)
             heat_update(thread);
         const uint32_t block = translate_place(thread);
         if (!block)

@@ -1,7 +1,7 @@
 /* heat.c - sums one thread's counters by guest address.
  *
  * Work on code is done once running it as it is has cost about as much as that work would. Cold
- * code burns fuel, and so does a hot call that could be inlined; when the fuel runs out, the
+ * code burns fuel, and a hot call that could be inlined spends patience; when either runs out, the
  * counters are read. */
 #include "engine/jit/heat.h"
 
@@ -14,7 +14,7 @@ int tune[16] = {250, 60, 6, 8, 1, 400, 500, 500};
 #define FUEL_PER_NODE tune[3]
 #define LARGE_FUNCTION tune[5]
 
-enum { FIRST_FUEL = 20000, MOST_GROWTH = 32, INSTRUCTIONS_PER_BLOCK = 4 };
+enum { FIRST_FUEL = 20000, MOST_GROWTH = 256, INSTRUCTIONS_PER_BLOCK = 4 };
 
 struct flow {
     int64_t runs, counted_arrivals;
@@ -196,14 +196,16 @@ void heat_update(struct thread *thread)
     heat_refuel(thread);
 }
 
-/* In proportion to the work of an update, and then to the run so far, which says less and less
- * that is new. */
+/* In proportion to the work of an update. Cold code that burns fuel soon stops being cold, but a
+ * call may stay on probation for good, so patience grows with the run. */
 void heat_refuel(struct thread *thread)
 {
     const int64_t least = jit.settings.hot_count ? jit.settings.hot_count + cache.nodes.count
                                                  : FIRST_FUEL + cache.nodes.count * FUEL_PER_NODE;
-    thread->fuel = (int32_t)LESSER(GREATER(thread->fuel_burnt / 3, least), LESSER(least * MOST_GROWTH, INT32_MAX));
-    thread->fuel_burnt += thread->fuel;
+    thread->patience_spent -= thread->patience;
+    thread->fuel = (int32_t)least;
+    thread->patience = (int32_t)LESSER(GREATER(thread->patience_spent / 2, least), LESSER(least * MOST_GROWTH, INT32_MAX));
+    thread->patience_spent += thread->patience;
 }
 
 void tune_report(void);

@@ -10,6 +10,7 @@
 
 #include "engine/jit/calls.h"
 #include "engine/jit/heat.h"
+#include "engine/jit/liveness.h"
 #include "engine/x86/relocate.h"
 
 enum { TABLE_ENTRIES = 256, THUNKS_BEFORE_TABLE = 2, IN_TABLE = UINT8_MAX };
@@ -87,8 +88,34 @@ bool translate_indirect_miss(struct cursor *cursor, const struct link *link, gue
     return translate_thunk(cursor, link, target, false);
 }
 
+/* A hot PLT entry compares its slot in place. The ABI lets a PLT change the flags. */
+static bool translate_bound_stub(struct cursor *cursor, const struct insn *insn, bool *goes_on)
+{
+    const struct edge *stub = inlined_edge(cursor->place.context);
+    const struct insn_form *form = &insn->form;
+    guest_addr target;
+    if (!cursor->hot || !stub || stub->is.role != EDGE_STUB || cursor->place.depth != 0 ||
+        form->kind != INSN_JUMP_INDIRECT || !form->rip_relative || form->fs || form->gs || insn->target % sizeof target ||
+        !emit_reaches(cursor->out, insn->target) || !guest_read(&target, insn->target, sizeof target) ||
+        heat_at(node_at(cursor->path)->place.pc)->targets[0].address != target ||
+        mappings_span(target).limit <= target || flags_are_live((struct place){.pc = target}))
+        return false;
+    const uint32_t miss = cursor_link(cursor, LINK_REBOUND);
+    link_at(miss)->place.pc = insn->target;
+    emit_arithmetic(cursor->out, ALU_CMP, 4, near((const void *)(insn->target + 4)), (int32_t)(target >> 32));
+    const cache_addr differs = emit_skip(cursor->out, IF_NOT_EQUAL);
+    emit_arithmetic(cursor->out, ALU_CMP, 4, near((const void *)insn->target), (int32_t)target);
+    emit_skip_end(cursor->out, differs);
+    link_emit(cursor->out, IF_NOT_EQUAL, miss);
+    *goes_on = translate_jump(cursor, target, true);
+    return true;
+}
+
 bool translate_indirect(struct cursor *cursor, const struct insn *insn)
 {
+    bool goes_on;
+    if (translate_bound_stub(cursor, insn, &goes_on))
+        return goes_on;
     const bool loads = indirect_borrowed_register(insn) == R11;
     const struct link site = {.indirect.reg = loads ? R11 : insn->form.reg, .r11_spilled = loads};
     if (loads) {
@@ -110,4 +137,14 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
     }
     link_emit(cursor->out, ALWAYS, miss_link(cursor, &site, 0));
     return false;
+}
+
+void translate_rebound_stub(struct cursor *cursor)
+{
+    const struct link site = {.indirect.reg = R11, .r11_spilled = true};
+    emit_spill(cursor, R11);
+    emit_load_value(cursor->out, R11, cursor->place.pc);
+    emit_op(cursor->out, OP_LOAD, R11, based(R11, 0));
+    emit_spill(cursor, RCX);
+    link_emit(cursor->out, ALWAYS, miss_link(cursor, &site, 0));
 }

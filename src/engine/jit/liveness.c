@@ -3,7 +3,7 @@
 
 #include "engine/x86/decode.h"
 
-enum { SCAN_BUDGET = 40, MAX_FORKS = 4, LARGEST_LEAF = 512 };
+enum { SCAN_BUDGET = 40, MAX_FORKS = 4, LARGEST_LEAF = 2048 };
 
 struct scan {
     guest_addr pc;

@@ -39,6 +39,7 @@ struct thread {
     uint64_t spills[16];
     uint64_t clock;
     int32_t fuel; /* Joins in unoptimised code until hot code is looked for. */
+    int32_t patience; /* The same for calls that may be worth inlining. */
     int32_t turn; /* Loop turns and calls until another thread may run, in a repeatable run. */
     uint8_t wide; /* The upper part of `guest_vector` may be non-zero. */
     uint64_t gs_base;
@@ -55,7 +56,7 @@ struct thread {
     void *engine_stack;
     struct thread *self;
 
-    int64_t fuel_burnt;
+    int64_t patience_spent;
     bool settled;
     bool silent;  /* Its calls are closed and opened again without events. */
     bool faulted; /* The instruction at `interrupted` could not complete. */

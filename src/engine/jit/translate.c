@@ -202,7 +202,7 @@ uint32_t translate_place(struct thread *thread)
  * goes with the link's source if that is cold. */
 static bool wants_hot_area(const struct link *link)
 {
-    if (link->kind == LINK_INDIRECT || link->kind == LINK_LEVEL)
+    if (link->kind == LINK_INDIRECT || link->kind == LINK_REBOUND || link->kind == LINK_LEVEL)
         return link->hot;
     if (!heat_is_hot(link->place.pc))
         return false;
@@ -257,6 +257,9 @@ cache_addr translate_link(struct thread *thread, uint32_t id)
         cursor.cut = link->detail;
     } else if (link->kind == LINK_BRANCH) {
         goes_on = translate_jump(&cursor, link->place.pc, false);
+    } else if (link->kind == LINK_REBOUND) {
+        translate_rebound_stub(&cursor);
+        goes_on = false;
     } else if (link->kind == LINK_LEVEL) {
         emit_restore_flags(&cursor, link->flags_saved);
         goes_on = translate_call(&cursor, link->place.pc, true);
