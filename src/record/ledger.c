@@ -204,7 +204,7 @@ uint32_t ledger_site(struct ledger *ledger, struct image *image, const struct lo
 {
     const struct log_context *caller = &image->contexts.items[edge->caller];
     const bool starts_coroutine = edge->tail && !caller->function && !caller->edge;
-    if (!edge->site || starts_coroutine || !is_measured(ledger, caller->region))
+    if (!edge->site || starts_coroutine)
         return 0;
     return ledger_point(ledger, image, edge->site_module, edge->site, edge->caller,
                         edge->site_inner);

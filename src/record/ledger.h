@@ -84,6 +84,6 @@ uint32_t ledger_region(struct ledger *ledger, struct image *image, uint32_t regi
 /* The one-instruction block for an address of an image, run in `context`. */
 uint32_t ledger_point(struct ledger *ledger, struct image *image, uint32_t module, uint64_t address,
                       uint32_t context, bool inner);
-/* Those for the two ends of an edge. The first is 0 if nothing measured made the call. */
+/* Those for the two ends of an edge. The first is 0 if nothing made the call. */
 uint32_t ledger_site(struct ledger *ledger, struct image *image, const struct log_edge *edge);
 uint32_t ledger_target(struct ledger *ledger, struct image *image, const struct log_edge *edge);

@@ -1,6 +1,9 @@
 """The tests here run the optimised build: a sanitized launcher cannot live under the limits that
 some guests set."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 from load import busy_cores
 
@@ -22,3 +25,16 @@ def needs_translator(translator):
 def load(request):
     with busy_cores(request.config.getoption("busy")):
         yield
+
+
+@pytest.fixture
+def program(tmp_path):
+    """Builds a source of programs/."""
+
+    def build(name, *flags):
+        source = Path(__file__).parent / "programs" / name
+        subprocess.run(["gcc", "-O1", "-pthread", *flags, source, "-o", source.stem], check=True,
+                       cwd=tmp_path)
+        return tmp_path / source.stem
+
+    return build
