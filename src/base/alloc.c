@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static int failure_status = 2;
 
@@ -27,6 +28,16 @@ void *xaligned_calloc(size_t alignment, size_t count, size_t size)
     size_t total;
     const bool fits = !__builtin_mul_overflow(count ? count : 1, size, &total);
     return memset(checked(fits ? aligned_alloc(alignment, total) : NULL), 0, total);
+}
+
+void *xcalloc_table(size_t count, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    char *table = xcalloc(count, size);
+    const size_t skipped = -(uintptr_t)table % HUGE_PAGE;
+    if (count * size >= skipped + HUGE_PAGE)
+        madvise(table + skipped, (count * size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return table;
 }
 
 void *xrealloc(void *block, size_t count, size_t size)

@@ -11,6 +11,8 @@
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 /* `size` is a multiple of `alignment`. */
 void *xaligned_calloc(size_t alignment, size_t count, size_t size) NEVER_NULL;
+/* For a hash table. Lookups in a large one miss the TLB too, so it asks for huge pages. */
+void *xcalloc_table(size_t count, size_t size) NEVER_NULL;
 void *xrealloc(void *block, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t length) NEVER_NULL;

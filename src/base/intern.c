@@ -64,7 +64,7 @@ uint32_t row_index_find(struct row_index *index, const void *rows, size_t count,
         row_index_free(index);
         for (index->capacity = FIRST_CAPACITY; index->capacity < count * 2;)
             index->capacity *= 2;
-        index->slots = xcalloc(index->capacity, sizeof *index->slots);
+        index->slots = xcalloc_table(index->capacity, sizeof *index->slots);
     }
     index_new_rows(index, rows, count, row_size, key_size);
     const uint32_t *slot =

@@ -92,12 +92,16 @@ static void fill_from_tree(struct stack_forest *forest, struct builder *builder,
     uint32_t *stacks = xcalloc(tree->nodes.count, sizeof *stacks);
     uint64_t values[PROFILE_MAX_EVENTS] = {0};
     uint32_t part = 0, region = 0;
+    struct profile *profile = builder->profile;
+    /* Without regions, the stacks of one tree all differ, so the first needs no searches. */
+    const bool all_new = profile->stacks.count == 1 && !forest->ledger->measures_regions;
     for (size_t id = 1; id < tree->nodes.count; id++) {
         const struct forest_node *node = &tree->nodes.items[id];
         struct forest_frame *frame = &forest->frames.items[node->frame];
-        stacks[id] =
-            profile_stack(builder->profile, (struct profile_stack){stacks[node->parent],
-                                                                   location_of(builder, frame)});
+        const struct profile_stack stack = {stacks[node->parent], location_of(builder, frame)};
+        if (all_new)
+            vec_push(&profile->stacks, stack);
+        stacks[id] = all_new ? id : profile_stack(profile, stack);
         if (tree->costs.items[id] <= 0)
             continue;
         if (!part || region != frame->key.region) {
@@ -105,7 +109,7 @@ static void fill_from_tree(struct stack_forest *forest, struct builder *builder,
             part = builder_part(builder, (struct profile_part){thread, region});
         }
         values[0] = tree->costs.items[id];
-        profile_add_sample(builder->profile, (struct profile_sample){part, stacks[id]}, values);
+        profile_add_sample(profile, (struct profile_sample){part, stacks[id]}, values);
     }
     free(stacks);
 }

@@ -5,17 +5,14 @@
  * in the profile's contexts. */
 #include "record/stacks.h"
 
-#include <string.h>
-
 #include "base/macros.h"
 
 enum { FIRST_MOVE_BITS = 8, MOST_MOVE_BITS = 22 };
 
 /* What an event does in one node. */
 struct move {
-    uint64_t key; /* The node, then the event's head; 0 where empty. */
+    uint64_t key; /* The node, then the head of a block or of a passage; 0 where empty. */
     uint32_t node;
-    bool pushes;          /* Of a call. */
     uint8_t instructions; /* These two are of a block. */
     uint16_t values;
 };
@@ -34,14 +31,23 @@ struct stacked_thread {
     size_t move_count;
 };
 
-struct edge_frames {
-    uint32_t site, target; /* The second is 0 until they are worked out. */
+/* What many edges have in common, since the engine has one for each site and each copy of it. */
+struct passage {
+    uint32_t site, target; /* Frames. */
+    uint32_t folds;
+};
+
+struct known_edge {
+    uint32_t passage : 31; /* 0 until it is worked out. */
+    uint32_t pushes : 1;
 };
 
 struct stacked_image {
     struct image *image;
     struct stack_forest *forest;
-    VEC(struct edge_frames) edges;
+    VEC(struct known_edge) edges;
+    VEC(struct passage) passages;
+    struct row_index passage_index;
     VEC(struct stacked_thread) threads; /* By slice. */
 };
 
@@ -52,6 +58,7 @@ static struct stacked_image *find_image(struct stacks *stacks, struct image *ima
             return *known;
     struct stacked_image *added = xcalloc(1, sizeof *added);
     *added = (struct stacked_image){.image = image, .forest = &stacks->forest};
+    vec_resize(&added->passages, 1);
     vec_push(&stacks->images, added);
     return added;
 }
@@ -59,7 +66,7 @@ static struct stacked_image *find_image(struct stacks *stacks, struct image *ima
 static void forget_moves(struct stacked_thread *thread, unsigned bits)
 {
     free(thread->moves);
-    thread->moves = xcalloc((size_t)1 << bits, sizeof *thread->moves);
+    thread->moves = xcalloc_table((size_t)1 << bits, sizeof *thread->moves);
     thread->move_bits = bits;
     thread->move_count = 0;
 }
@@ -85,20 +92,27 @@ static uint32_t frame_in(struct stacked_image *self, uint32_t block, uint32_t re
                            ledger_region(self->forest->ledger, self->image, region));
 }
 
-static struct edge_frames frames_of_edge(struct stacked_image *self, uint32_t id)
+static __attribute__((noinline)) struct known_edge learn_edge(struct stacked_image *self,
+                                                              uint32_t id)
 {
     struct image *image = self->image;
-    if (id >= self->edges.count)
-        vec_resize(&self->edges, image->edges.count);
-    struct edge_frames *frames = &self->edges.items[id];
-    if (!frames->target) {
-        const struct log_edge *edge = &image->edges.items[id];
-        const uint32_t site = ledger_site(self->forest->ledger, image, edge);
-        frames->site = site ? frame_in(self, site, image->contexts.items[edge->caller].region) : 0;
-        frames->target =
-            frame_in(self, ledger_target(self->forest->ledger, image, edge), edge->region);
-    }
-    return *frames;
+    const struct log_edge *edge = &image->edges.items[id];
+    const uint32_t site = ledger_site(self->forest->ledger, image, edge);
+    const struct passage passage = {
+        site ? frame_in(self, site, image->contexts.items[edge->caller].region) : 0,
+        frame_in(self, ledger_target(self->forest->ledger, image, edge), edge->region),
+        edge->level == LEVEL_DEEP || edge->role == EDGE_LOCAL,
+    };
+    const uint32_t known = vec_find(&self->passages, &self->passage_index, &passage);
+    if (known == INTERN_MISSING)
+        vec_push(&self->passages, passage);
+    return self->edges.items[id] = (struct known_edge){LESSER(known, self->passages.count - 1),
+                                                       edge_has_own_return(image, edge)};
+}
+
+static inline struct known_edge find_edge(struct stacked_image *self, uint32_t id)
+{
+    return self->edges.items[id].passage ? self->edges.items[id] : learn_edge(self, id);
 }
 
 /* A jump into the middle of a function is no call, so the site may be in another than the node's.
@@ -106,15 +120,11 @@ static struct edge_frames frames_of_edge(struct stacked_image *self, uint32_t id
 static struct move move_for_call(struct stacked_image *self, struct forest_tree *tree,
                                  uint32_t node, uint32_t id)
 {
-    const struct log_edge *edge = &self->image->edges.items[id];
-    const struct edge_frames frames = frames_of_edge(self, id);
-    if (frames.site)
-        node = forest_fold(self->forest, tree, node, frames.site);
-    const bool folds = edge->level == LEVEL_DEEP || edge->role == EDGE_LOCAL;
-    return (struct move){
-        .node = (folds ? forest_fold : forest_push)(self->forest, tree, node, frames.target),
-        .pushes = edge_has_own_return(self->image, edge),
-    };
+    const struct passage *passage = &self->passages.items[id];
+    if (passage->site)
+        node = forest_fold(self->forest, tree, node, passage->site);
+    return (struct move){.node = (passage->folds ? forest_fold : forest_push)(
+                             self->forest, tree, node, passage->target)};
 }
 
 static struct move move_for_block(struct stacked_image *self, struct forest_tree *tree,
@@ -124,12 +134,13 @@ static struct move move_for_block(struct stacked_image *self, struct forest_tree
     const struct image_node *block = &image->nodes.items[id];
     const struct log_node *is = &block->is;
     const struct log_context *context = &image->contexts.items[is->context];
-    const uint32_t frame = image->edges.items[context->edge].role == EDGE_STUB
-                               ? frames_of_edge(self, context->edge).site
-                               : frame_in(self,
-                                          ledger_point(self->forest->ledger, image, is->module,
-                                                       is->address, is->context, is->inner),
-                                          context->region);
+    const bool in_stub = image->edges.items[context->edge].role == EDGE_STUB;
+    const uint32_t stub = in_stub ? find_edge(self, context->edge).passage : 0;
+    const uint32_t frame = in_stub ? self->passages.items[stub].site
+                                   : frame_in(self,
+                                              ledger_point(self->forest->ledger, image, is->module,
+                                                           is->address, is->context, is->inner),
+                                              context->region);
     return (struct move){.node = frame ? forest_fold(self->forest, tree, node, frame) : node,
                          .instructions = is->instructions,
                          .values = image_block_values(image, block)};
@@ -159,16 +170,11 @@ static void make_room(struct stacked_thread *thread)
     free(old);
 }
 
-/* Returns NULL for an event that names nothing. */
 static __attribute__((noinline)) const struct move *
 learn_move(struct stacked_image *self, struct stacked_thread *thread, uint64_t key)
 {
     const uint32_t node = key >> 32, number = event_number_of(key);
-    const enum event_kind kind = event_kind_of(key);
-    const bool calls = kind == EVENT_CALL || kind == EVENT_RESUME;
-    if (!number || number >= (calls ? self->image->edges.count : self->image->nodes.count) ||
-        (!calls && !self->image->nodes.items[number].is.instructions))
-        return NULL;
+    const bool calls = event_kind_of(key) == EVENT_CALL;
     if (thread->move_count >> (thread->move_bits - 1))
         make_room(thread);
     struct move *move = slot_for(thread, key);
@@ -187,12 +193,12 @@ find_move(struct stacked_image *self, struct stacked_thread *thread, uint32_t no
 }
 
 /* For a return that does not match the newest call. Returns the node that it leads to. */
-static uint32_t unwind(const struct image *image, struct stacked_thread *thread, uint32_t node,
-                       uint32_t edge)
+static uint32_t unwind(const struct stacked_image *self, struct stacked_thread *thread,
+                       uint32_t node, uint32_t edge)
 {
     if (thread->calls.count == 1)
         return FOREST_ROOT;
-    if (edge >= image->edges.count || !edge_has_own_return(image, &image->edges.items[edge]))
+    if (edge >= self->edges.count || !self->edges.items[edge].pushes)
         return node;
     for (size_t depth = thread->calls.count; --depth > 0;) {
         if (thread->calls.items[depth].edge == edge) {
@@ -203,42 +209,52 @@ static uint32_t unwind(const struct image *image, struct stacked_thread *thread,
     return node;
 }
 
+static bool is_block(const struct image *image, uint32_t head)
+{
+    const uint32_t number = event_number_of(head);
+    return (event_kind_of(head) == EVENT_BLOCK || event_kind_of(head) == EVENT_CUT_BLOCK) &&
+           number < image->nodes.count && image->nodes.items[number].is.instructions;
+}
+
 static void read_events(void *observer, struct image *image, uint32_t slice, const uint8_t *at,
                         size_t size)
 {
+    enum { AHEAD = 1024 };
     struct stacked_image *self = find_image(observer, image);
     struct stacked_thread *thread = find_thread(self, slice);
+    struct forest_tree *tree = thread->tree;
+    const size_t edge_count = image->edges.count;
+    vec_resize(&self->edges, edge_count);
     uint32_t node = thread->node;
     uint64_t charged = thread->clock;
     for (const uint8_t *end = at + size; at < end;) {
+        __builtin_prefetch(at + AHEAD);
         const uint32_t head = event_take_head(&at), number = event_number_of(head);
         const enum event_kind kind = event_kind_of(head);
         if (kind == EVENT_RETURN || kind == EVENT_SUSPEND) {
             const uint64_t clock = event_take_value(&at);
-            thread->tree->costs.items[node] += (int64_t)(clock - charged);
+            tree->costs.items[node] += (int64_t)(clock - charged);
             charged = clock;
             node = thread->calls.items[thread->calls.count - 1].edge == number
                        ? thread->calls.items[--thread->calls.count].node
-                       : unwind(image, thread, node, number);
-            continue;
-        }
-        const struct move *move = kind < EVENT_SYSCALL ? find_move(self, thread, node, head) : NULL;
-        if (!move) {
-            image->damaged = true;
-            break;
-        }
-        if (kind == EVENT_CALL || kind == EVENT_RESUME) {
+                       : unwind(self, thread, node, number);
+        } else if ((kind == EVENT_CALL || kind == EVENT_RESUME) && number < edge_count) {
             const uint64_t clock = event_take_value(&at);
-            thread->tree->costs.items[node] += (int64_t)(clock - charged);
+            const struct known_edge edge = find_edge(self, number);
+            tree->costs.items[node] += (int64_t)(clock - charged);
             charged = clock;
-            if (move->pushes)
+            if (edge.pushes)
                 vec_push(&thread->calls, {number, node});
-            node = move->node;
-        } else {
+            node = find_move(self, thread, node, event_head(EVENT_CALL, edge.passage))->node;
+        } else if (is_block(image, head)) {
+            const struct move *move = find_move(self, thread, node, head);
             const uint8_t count = kind == EVENT_BLOCK ? move->instructions : event_take_value(&at);
-            thread->tree->costs.items[move->node] += count;
+            tree->costs.items[move->node] += count;
             charged += count;
             at += move->values * sizeof(uint64_t);
+        } else {
+            image->damaged = true;
+            break;
         }
     }
     thread->node = node;
@@ -290,6 +306,8 @@ static void end_image(void *observer, struct image *image, bool by_exec)
             *known = stacks->images.items[--stacks->images.count];
     vec_free(&self->threads);
     vec_free(&self->edges);
+    vec_free(&self->passages);
+    row_index_free(&self->passage_index);
     free(self);
 }
 

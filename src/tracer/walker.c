@@ -5,11 +5,16 @@
 #include "base/macros.h"
 #include "trace/trace.h"
 
-static void put(struct walker *self, enum step_kind kind, uint32_t number, uint32_t detail)
+static void put_step(struct walker *self, struct step step)
 {
-    *self->next++ = step_of(kind, number, detail, self->clock);
+    *self->next++ = step;
     if (self->next == self->end)
         self->full(self);
+}
+
+static void put(struct walker *self, enum step_kind kind, uint32_t number, uint32_t detail)
+{
+    put_step(self, step_of(kind, number, detail, self->clock));
 }
 
 static struct walker_frame *top_of(const struct walker *self)
@@ -59,17 +64,23 @@ static void open_frame(struct walker *self, uint32_t id, enum step_kind kind, ui
     self->left.site = self->halted = 0;
 }
 
+static inline struct step closing_step(struct left_frame *left, const struct walker_frame *frame,
+                                       bool suspends, uint32_t exit, uint64_t clock)
+{
+    const enum step_kind too = left->by_jump ? STEP_RETURN_TOO : STEP_UNWIND_TOO;
+    const struct step step =
+        left->clock == clock && left->site
+            ? step_of(suspends ? STEP_SUSPEND_TOO : too, frame->edge, left->site, clock)
+            : step_of(suspends ? STEP_SUSPEND : STEP_RETURN, frame->edge, exit, clock);
+    *left = (struct left_frame){clock, frame->site, frame->by_jump};
+    return step;
+}
+
 static void close_frame(struct walker *self, bool suspends, uint32_t exit)
 {
-    const struct walker_frame frame = self->frames.items[--self->frames.count];
-    if (frame.hidden)
-        return;
-    const enum step_kind along = self->left.by_jump ? STEP_RETURN_TOO : STEP_UNWIND_TOO;
-    if (self->left.site && self->left.clock == self->clock)
-        put(self, suspends ? STEP_SUSPEND_TOO : along, frame.edge, self->left.site);
-    else
-        put(self, suspends ? STEP_SUSPEND : STEP_RETURN, frame.edge, exit);
-    self->left = (__typeof__(self->left)){self->clock, frame.site, frame.by_jump};
+    const struct walker_frame *frame = &self->frames.items[--self->frames.count];
+    if (!frame->hidden)
+        put_step(self, closing_step(&self->left, frame, suspends, exit, self->clock));
 }
 
 /* The tail calls on top all end together, whichever of them is named. */
@@ -142,44 +153,51 @@ static uint32_t take_exit(uint32_t head, const uint8_t **at)
     return kind == EVENT_RETURN || kind == EVENT_SUSPEND ? event_take_value(at) : 0;
 }
 
-/* Takes plain calls, and returns that close one plain frame. Returns the first other event. It
+/* Takes calls and tail calls, and returns that close one frame. Returns the first other event. It
  * leaves the last place for a step and for a frame to the general code. */
 static const uint8_t *read_usual_calls(struct walker *self, const uint8_t *at, const uint8_t *end)
 {
-    if (!self->running || self->frames.count == 0)
+    enum { TAIL_CALL = TRAIT_TAIL | TRAIT_BORROWS_RETURN, SMALLEST_EVENT = 12, AHEAD = 1024 };
+    if (!self->running || self->frames.count == 0 || at >= end)
         return at;
     const struct course_edge *edges = self->course->edges.items;
     const size_t edge_count = self->course->edges.count;
     struct walker_frame *const bottom = self->frames.items, *top = top_of(self);
     const struct walker_frame *const ceiling = bottom + self->frames.capacity - 1;
     struct step *next = self->next;
-    const struct step *const last = self->end - 1;
+    end = at + LESSER(end - at, (self->end - next - 1) * SMALLEST_EVENT);
     const uint64_t unseen = self->unseen;
-    uint64_t clock = self->clock;
-    while (at < end && next < last) {
+    struct left_frame left = self->left;
+    while (at < end) {
+        __builtin_prefetch(at + AHEAD);
         const uint8_t *after = at;
         const uint32_t head = event_take_head(&after), id = event_number_of(head);
-        const uint64_t now = event_take_value(&after) - unseen;
+        const uint64_t clock = event_take_value(&after) - unseen;
         if (event_kind_of(head) == EVENT_CALL) {
-            if (id >= edge_count || edges[id].traits || top == ceiling)
+            if (id >= edge_count || top == ceiling)
                 break;
-            *++top = (struct walker_frame){.edge = id, .site = edges[id].site};
-            *next++ = step_of(STEP_CALL, id, top->site, now);
+            const struct course_edge edge = edges[id];
+            if (!edge.traits)
+                top[1] = (struct walker_frame){.edge = id, .site = edge.site};
+            else if (edge.traits == TAIL_CALL && top->tail_calls < TRACE_MOST_TAIL_CALLS)
+                top[1] = (struct walker_frame){id, edge.site, top->tail_calls + 1, .by_jump = true};
+            else
+                break;
+            top++;
+            *next++ = step_of(STEP_CALL, id, edge.site, clock);
+            left.site = 0;
         } else {
-            if (head != event_head(EVENT_RETURN, top->edge) || top->hidden || top->by_jump ||
-                top == bottom || now == clock)
+            if (head != event_head(EVENT_RETURN, top->edge) || top->hidden || top == bottom)
                 break;
-            *next++ = step_of(STEP_RETURN, id, event_take_value(&after), now);
-            top--;
+            *next++ = closing_step(&left, top--, false, event_take_value(&after), clock);
         }
-        clock = now;
         at = after;
     }
     if (next > self->next)
-        self->left = (__typeof__(self->left)){clock, step_opens(next - 1) ? 0 : top[1].site, false};
+        self->clock = next[-1].clock;
+    self->left = left;
     self->frames.count = top + 1 - bottom;
     self->next = next;
-    self->clock = clock;
     return at;
 }
 

@@ -15,6 +15,13 @@ struct waiting_event {
     uint32_t head, exit;
 };
 
+/* The frame that the last step closed; the site is 0 if it closed none. */
+struct left_frame {
+    uint64_t clock;
+    uint32_t site;
+    bool by_jump;
+};
+
 /* Zero it, and set the first five fields. */
 struct walker {
     struct course *course;
@@ -30,11 +37,7 @@ struct walker {
     uint32_t halted; /* The point at which a signal or the end has found the thread, or 0. */
     uint64_t clock;  /* Instructions that were traced. */
     uint64_t unseen; /* How far the engine's clock is ahead of that. */
-    struct {         /* The frame that the last step closed, if it closed one. */
-        uint64_t clock;
-        uint32_t site;
-        bool by_jump;
-    } left;
+    struct left_frame left;
 
     /* With blocks. Where a branch led shows only at the next block, so its effects wait. */
     struct course_block previous;

@@ -94,7 +94,9 @@ static void emit_open(struct cursor *cursor)
 static void emit_commit(struct cursor *cursor, enum event_kind kind, uint32_t number,
                         unsigned values)
 {
-    emit_store_value(cursor->out, 1, based(R11, PROBE_DISTANCE), 0);
+    /* Without values that are stored ahead, an event can run into the guard page itself. */
+    if (jit.settings.stream >= STREAM_BLOCKS)
+        emit_store_value(cursor->out, 1, based(R11, PROBE_DISTANCE), 0);
     emit_store_value(cursor->out, HEAD_SIZE, based(R11, 0), (int32_t)event_head(kind, number));
     emit_op(cursor->out, OP_LEA, R11, value_slot(values));
     emit_op(cursor->out, OP_STORE, R11, STREAM_AT);
