@@ -46,7 +46,8 @@ def translator():
 def guest(translator, tmp_path):
     """Builds a program of cli/recorded."""
     flags = {"family.S": ["-nostdlib", "-static"], "i386.S": ["-m32", "-nostdlib", "-static"],
-             "workers.c": ["-g", "-pthread"]}
+             "workers.c": ["-g", "-pthread"],
+             "story.c": ["-O2", "-g", "-pthread", "-Wl,-z,now"]}
     return lambda name: build(tmp_path, ROOT / "tests/cli/recorded" / name, *flags[name])
 
 

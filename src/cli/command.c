@@ -95,7 +95,8 @@ int command_run(const struct command *command, char **words)
         break;
     }
     arguments_free(&arguments);
-    if (status != failure && (fflush(stdout) != 0 || ferror(stdout)))
+    /* `trace` fails with either status, by whether it runs a program. */
+    if (status != failure && status != EXIT_ERROR && (fflush(stdout) != 0 || ferror(stdout)))
         return command_fail(failure, "cannot write to standard output: %s", strerror(errno));
     return status;
 }

@@ -20,9 +20,9 @@ def folded(quern, path="quern.prof", *words):
 def test_only_stacks_that_ran(quern, story):
     quern("record", "--stacks", "--region", "calls", story, "calls", 1)
     stacks = folded(quern)
-    assert stacks.keys() == {"calls", "calls;tail", "calls;tail;leaf", "calls;calls.cold",
-                             "calls;calls.cold;rare", "calls;leaf"}
-    assert stacks["calls;leaf"] == stacks["calls;tail;leaf"]
+    assert {stack.removeprefix("main;calls") for stack in stacks} == {
+        "", ";tail", ";tail;leaf", ";calls.cold", ";calls.cold;rare", ";leaf"}
+    assert stacks["main;calls;leaf"] == stacks["main;calls;tail;leaf"]
     assert sum(stacks.values()) == quern.report()["totals"]["Ir"]
     quern("convert", "--to", "pprof", "-o", "pprof")
     assert folded(quern, "pprof") == stacks
@@ -33,7 +33,7 @@ def test_only_stacks_that_ran(quern, story):
 
 def test_recursion_folds_from_the_third_activation(quern, story):
     quern("record", "--stacks", "--region", "recursion", story, "recursion", 50000)
-    assert {stack.removeprefix("recursion") for stack in folded(quern)} == {
+    assert {stack.removeprefix("main;recursion") for stack in folded(quern)} == {
         "", ";descend", ";descend;descend", ";ping", ";ping;pong", ";ping;pong;ping",
         ";ping;pong;ping;pong"}
 

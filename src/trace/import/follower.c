@@ -23,6 +23,7 @@ struct follower {
     struct place *paused_at;   /* Where recording has paused, or NULL. */
     struct place *interrupted; /* Where execution will go on after a signal handler, or NULL. */
     struct place *stub_site;   /* The call or jump that led into the PLT stub now running. */
+    bool stub_unbound;         /* That has jumped to the PLT's first entry. */
 };
 
 static void emit(struct follower *self, struct trace_event event)
@@ -93,7 +94,7 @@ static void leave(struct follower *self, struct place *from, struct place *to, s
 static void enter(struct follower *self, struct place *site, struct place *entry,
                   enum trace_manner manner)
 {
-    struct pending_call call = {site, entry, address_after(site), manner, 0};
+    struct pending_call call = {site, entry, address_after(site), manner, 0, false};
     if (manner == TRACE_BY_TAIL_CALL) {
         if (top_call(self) && top_call(self)->tail_calls == TRACE_MOST_TAIL_CALLS) {
             call.site = top_call(self)->site;
@@ -192,6 +193,12 @@ static void follow_jump(struct follower *self, struct place *from, struct place 
 {
     if (places_share_function(from, to))
         return;
+    if (top_call(self) && top_call(self)->binds && from->instruction.indirect) {
+        const struct pending_call meant = *top_call(self);
+        leave(self, from, to, 1, TRACE_PLAINLY);
+        enter(self, meant.site, to, meant.manner);
+        return;
+    }
     /* A direct jump, as back from a cold part, needs no explaining. */
     const bool direct = place_has_code(from) && !from->instruction.indirect;
     if (place_starts_function(to)) {
@@ -260,6 +267,7 @@ static bool follow_stub(struct follower *self, struct place *from, struct place 
     struct place *site = self->stub_site;
     if (to->in_stub) {
         self->stub_site = from->in_stub ? site : from;
+        self->stub_unbound = from->in_stub && from->instruction.target;
         return true;
     }
     if (!from->in_stub)
@@ -267,6 +275,7 @@ static bool follow_stub(struct follower *self, struct place *from, struct place 
     self->stub_site = NULL;
     const bool called = site && (!place_has_code(site) || site->instruction.branch == BRANCH_CALL);
     enter(self, site ? site : from, to, called ? TRACE_PLAINLY : TRACE_BY_TAIL_CALL);
+    self->stack.calls.items[self->stack.calls.count - 1].binds = self->stub_unbound;
     return true;
 }
 

@@ -9,6 +9,7 @@ struct pending_call {
     uint64_t return_address; /* 0 if unknown, and for a tail call. */
     enum trace_manner manner;
     uint32_t tail_calls; /* How many in a row end with this one. */
+    bool binds; /* It is of the lazy binder, whose last jump makes the call that was meant. */
 };
 
 struct pending_key {
