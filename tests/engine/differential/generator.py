@@ -74,7 +74,8 @@ class Generator(Straight):
         self.costs = {}  # Of the finished functions that anything may call.
         settings = {"ROUNDS": ROUNDS, "VECTOR_BITS": self.vector_bits, "USES_GS": int(self.uses_gs),
                     "ADDRESS_MASK": 0xfff if self.layout == "pie" else -1,
-                    "ON_SIGNAL_STACK": chance.randrange(2), "BALLAST_DELAY": chance.randint(3, ROUNDS),
+                    "ON_SIGNAL_STACK": chance.randrange(2),
+                    "BALLAST_DELAY": chance.randint(3, ROUNDS),
                     "BALLAST_BLOCKS": BALLAST_BLOCKS * has_ballast}
         self.head = [f".set {name}, {value}" for name, value in settings.items()]
         self.functions = {}
