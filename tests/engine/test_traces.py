@@ -13,8 +13,9 @@ from tiers import TIERS, use_tier
 
 EXACT = sources_in(HERE / "exact")
 OTHERS = [next((HERE / "transparent").glob(f"{name}.*")) for name in [
-    "abort", "coroutines", "dlopen_reuse", "exceptions", "fork", "jit_rwx", "lazy_binding",
-    "nested_signals", "posix_spawn", "setjmp", "sigaltstack", "siglongjmp", "static", "vfork"]]
+    "abort", "dlopen_reuse", "fork", "jit_rwx", "lazy_binding",
+    "nested_signals", "posix_spawn", "sigaltstack", "siglongjmp", "static", "vfork"]]
+OTHERS += [HERE / "transparent/coroutines.c", HERE.parent / "cli/recorded/throwing.cpp"]
 REAL = {
     "sh": ["sh", "-c", "for i in 1 2 3; do echo $i | tr 1 2; done"],
     "perl": ["perl", "-e", "sub f { $_[0] < 2 or f($_[0] - 1) + f($_[0] - 2) } eval { die f 9 }"],

@@ -29,7 +29,7 @@ def shown(quern, root, *words):
         if event["ph"] in "BE":
             kind = "O" if event["ph"] == "B" else "C"
             ours[event["pid"], event["tid"]].append((kind, event["name"], event["ts"]))
-    return [sorted([f"{kind}:{name}:{time - track[0][2]:g}" for kind, name, time in track]
+    return [sorted([f"{kind}:{name}:{round(float(time - track[0][2]), 3):.12g}" for kind, name, time in track]
                    for track in tracks) for tracks in (theirs, ours.values())]
 
 
@@ -55,3 +55,15 @@ def test_a_sample_recording(quern, root, samples, words):
     theirs, ours = shown(quern, root, "--from", samples / "bts/walk-bts.perf.data",
                          "--exe", samples / "bin/walk", *words)
     assert ours and theirs == ours
+
+
+@pytest.mark.parametrize("words", [[], ["--last", 300]], ids=["whole", "last"])
+@pytest.mark.parametrize("scene", ["unwinding", "signals", "coroutines", "threads"])
+def test_a_running_program(quern, root, guest, scene, words):
+    theirs, ours = shown(quern, root, *words, guest("story.c"), scene, 3)
+    assert ours and theirs == ours
+
+
+def test_a_process_tree(quern, root, guest):
+    theirs, ours = shown(quern, root, guest("family.S"))
+    assert len(ours) == 3 and theirs == ours
