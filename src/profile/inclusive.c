@@ -48,7 +48,8 @@ static void settle_node(struct callgraph *graph, struct callgraph_node *node, si
         claimed += arcs[i].cost[event];
     const bool believed = claimed > 0 && evidence == CALLS_ROOTED;
     /* Code that is entered in the middle runs without a call. */
-    const __uint128_t cost = GREATER(claimed, believed ? node->self[event] : node->inclusive[event]);
+    const __uint128_t cost =
+        GREATER(claimed, believed ? node->self[event] : node->inclusive[event]);
     node->inclusive[event] = (uint64_t)LESSER(cost, ceiling);
     node->estimated |= cost > ceiling || (node->cycle && evidence == CALLS_PAIRS_ONLY);
 

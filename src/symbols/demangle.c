@@ -30,6 +30,8 @@ struct name {
 static void append(const char *piece, size_t length, void *context)
 {
     struct name *name = context;
+    if (length == 0) /* Then `piece` may be NULL. */
+        return;
     if (name->text.count + length > LONGEST_NAME)
         longjmp(name->too_long, 1);
     vec_reserve(&name->text, name->text.count + length + 1);

@@ -1,6 +1,7 @@
 /* symbol_list.c - makes binaries out of plain lists of functions. */
 #include "symbols/symbol_list.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,7 @@ struct binary *binary_from_functions(const char *name, const struct binary_funct
     }
     overlay_flatten(&layers);
     vec_for_each (piece, &layers) {
+        assert(piece->rank < count);
         const struct binary_function *whole = &functions[piece->rank];
         vec_push(&binary->functions, {.start = piece->start,
                                       .size = piece->end - piece->start,

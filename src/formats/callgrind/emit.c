@@ -2,6 +2,7 @@
  * buffer: a recording waits for this, and printf would take most of the time. */
 #include "formats/callgrind/emit.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -230,6 +231,7 @@ static inline char *put_coordinate(char *at, uint64_t value, uint64_t base, bool
 static struct callgrind_block block_at(const struct callgrind_emitter *emitter,
                                        const struct profile_location *location)
 {
+    assert(emitter->extras);
     return emitter->extras->block_at(emitter->extras->context, location);
 }
 
