@@ -11,6 +11,7 @@
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 enum { HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t), USUAL_LINE_BITS = 6 };
+enum { PREFETCH_DISTANCE = 768 };
 
 /* So many bytes of events cannot overflow a lane. */
 enum { STRETCH = ((1 << LANE_BITS) - 1) / LANE_STEP * HEAD_SIZE };
@@ -59,7 +60,7 @@ static ALWAYS_INLINE void arrive(struct replay *replay, struct replay_thread *th
 static ALWAYS_INLINE bool fetch_by_shortcuts(struct memory *memory, unsigned line_bits,
                                              const struct step *step, uint64_t *clock)
 {
-    struct cache_shortcut *shortcuts = memory->shortcuts[CACHE_I1];
+    struct cache_entry *shortcuts = memory->shortcuts[CACHE_I1];
     const uint64_t first = step->address >> line_bits;
     const uint64_t last = (step->address + step->size - 1) >> line_bits;
     if (!cache_try_shortcut(shortcuts, 0, first, first, ++*clock))
@@ -72,7 +73,7 @@ static ALWAYS_INLINE bool fetch_by_shortcuts(struct memory *memory, unsigned lin
 }
 
 static ALWAYS_INLINE const uint8_t *simulate(struct replay *replay, struct memory *memory,
-                                             const struct variant variant, const struct step *step,
+                                             const struct variant variant, struct step *step,
                                              const uint8_t *at)
 {
     uint64_t clock = memory->clock;
@@ -108,6 +109,7 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
     uint64_t counts = 0, key = UINT64_MAX;
     while (at < end) {
         const uint8_t *values = at;
+        __builtin_prefetch(at + PREFETCH_DISTANCE); /* Another core has written it. */
         const uint32_t head = event_take_head(&values);
         /* Rotated, any kind but EVENT_BLOCK makes the number too large. */
         const uint32_t node = head >> EVENT_KIND_BITS | head << (32 - EVENT_KIND_BITS);

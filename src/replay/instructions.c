@@ -38,30 +38,41 @@ static inline void simulate_operand(struct replay *replay, struct site site,
         simulate(replay, site, ACCESS_WRITE, address, operand.size);
 }
 
-void instructions_fetch(struct replay *replay, const struct step *step)
+static inline void run_probe(struct replay *replay, struct step *step, struct probe *probe,
+                             uint64_t address)
 {
-    const struct book_block *block = &replay->book.blocks.items[step->block];
-    const struct effects *effects = &replay->book.instructions.items[block->first];
-    const unsigned bits = replay->memory->caches[CACHE_I1].line_bits;
-    const uint64_t last_line = (step->address + step->size - 1) >> bits;
-    struct site site = {step->instance, 0, step->address};
-    for (uint64_t fetched = 0; fetched != last_line; site.address += effects[site.index++].length) {
-        const unsigned length = effects[site.index].length;
-        const uint64_t line = (site.address + length - 1) >> bits;
-        if (line != fetched)
-            simulate(replay, site, ACCESS_FETCH, site.address, length);
-        fetched = line;
-    }
+    struct activity *now = &replay->running->now;
+    const enum access_outcome outcome =
+        memory_access_plainly(replay->memory, probe->kind, address, probe->size);
+    if (outcome == HIT || !now->collecting)
+        return;
+    now->totals[COLUMN_I1MR + probe->kind]++;
+    if (outcome == MISSED_LAST)
+        charge(replay, step->instance, probe->instruction, COLUMN_ILMR + probe->kind, 1);
+    if (++probe->misses == UINT16_MAX)
+        steps_flush_one(replay, step);
 }
 
-void instructions_access(struct replay *replay, const struct step *step, unsigned value,
-                         uint64_t address)
+static inline struct probe *probes_of(struct replay *replay, struct step *step)
 {
-    const struct book *book = &replay->book;
-    const struct book_access access =
-        book->accesses.items[book->blocks.items[step->block].accesses + value];
-    simulate_operand(replay, (struct site){step->instance, access.instruction, 0}, access.operand,
-                     address);
+    if (!step->probes)
+        steps_add_probes(replay, step);
+    return replay->probes.items + step->probes;
+}
+
+void instructions_fetch(struct replay *replay, struct step *step)
+{
+    struct probe *probe = probes_of(replay, step) + step->values;
+    do
+        run_probe(replay, step, probe, step->address + probe->offset);
+    while (!probe++->last);
+}
+
+void instructions_access(struct replay *replay, struct step *step, unsigned value, uint64_t address)
+{
+    struct probe *probe = probes_of(replay, step) + value;
+    if (probe->size)
+        run_probe(replay, step, probe, address);
 }
 
 static void predict(struct replay *replay, struct site site, bool taken)

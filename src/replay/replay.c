@@ -96,6 +96,7 @@ void replay_free(struct replay *replay)
         free_thread(*thread);
     vec_free(&replay->threads);
     vec_free(&replay->summaries);
+    vec_free(&replay->probes);
     book_free(&replay->book);
     memory_free(replay->memory);
     free(replay->steps);
@@ -143,7 +144,7 @@ void replay_forget_nodes(struct replay *replay)
     steps_flush(replay);
     free(replay->steps);
     replay->steps = NULL;
-    replay->step_count = 0;
+    replay->step_count = replay->probes.count = 0;
 }
 
 /* Counts the thread's last block `runs` more times, if that waits for a request. */

@@ -6,7 +6,7 @@
 #include "replay/replay.h"
 #include "sim/predictor.h"
 
-enum { STEP_SIZES = 16 };
+enum { STEP_SIZES = 8 };
 
 /* Above a zone. With either, the inner loop cannot just go on into the step. */
 enum { STEP_NOTED = 1 << 30, STEP_BY_INSTRUCTION = 1 << 29, STEP_ZONE = STEP_BY_INSTRUCTION - 1 };
@@ -23,6 +23,7 @@ struct step {
     uint64_t address;
     uint64_t counts;
     uint32_t instance, block;
+    uint32_t probes; /* Its first: one for each value, then those of its fetches. 0 until needed. */
     uint16_t size;
     uint16_t values; /* In its event, not counting rsp. */
     uint8_t ending, last_length;
@@ -31,6 +32,17 @@ struct step {
     bool unseen : 1;           /* It is passed over as if it had not run. */
     bool sets_count : 1;       /* It leaves a constant in rcx for the next instruction. */
     uint8_t spans[STEP_SIZES]; /* By value, wrapping round: at least the access's size less 1. */
+};
+
+/* One access of a step, for when no shortcut covers it. Most such accesses miss only in the first
+ * level, and counting those here saves four dependent loads from the book. */
+struct probe {
+    uint16_t misses; /* Not yet charged. */
+    uint16_t offset; /* Of a fetch, from the step's address. */
+    uint8_t instruction;
+    uint8_t size; /* 0 if it is not simulated. */
+    uint8_t kind;
+    bool last;
 };
 
 #define UNKNOWN_STACK UINT64_MAX
@@ -92,6 +104,7 @@ struct replay {
 
     struct step *steps; /* By node. */
     size_t step_count;
+    VEC(struct probe) probes;
     struct call_memo memos[1 << CALL_MEMO_BITS];
 
     VEC(struct replay_thread *) threads;
@@ -109,7 +122,10 @@ struct replay {
 struct step *steps_find(struct replay *replay, uint32_t node);
 /* Moves the step into the thread's context. */
 void steps_bind(struct replay *replay, const struct replay_thread *thread, struct step *step);
-/* Adds all steps' runs to their instances. */
+/* Makes the step's probes. */
+void steps_add_probes(struct replay *replay, struct step *step);
+/* Moves a step's counts, or those of all steps, to their instances. */
+void steps_flush_one(struct replay *replay, struct step *step);
 void steps_flush(struct replay *replay);
 
 /* instructions.c. These work on the running thread. */
@@ -128,8 +144,8 @@ static inline void charge(struct replay *replay, uint32_t instance, unsigned ins
 }
 
 /* Simulate what no shortcut covers: all of a step's fetches, or the access of one value. */
-void instructions_fetch(struct replay *replay, const struct step *step);
-void instructions_access(struct replay *replay, const struct step *step, unsigned value,
+void instructions_fetch(struct replay *replay, struct step *step);
+void instructions_access(struct replay *replay, struct step *step, unsigned value,
                          uint64_t address);
 /* Counts and simulates the first `completed` instructions of a step, one by one. */
 void instructions_run(struct replay *replay, const struct step *before, struct step *step,

@@ -1,16 +1,16 @@
-/* cache.c - searches a set. The loops have no exits, which would be mispredicted. */
+/* cache.c - searches a set. Its slots fill from the first, and never become empty again. */
 #include "sim/cache.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
-
-#define NO_SLOT UINT32_MAX
+#include "base/macros.h"
 
 static void allocate(struct cache *cache)
 {
-    cache->lines = xcalloc(cache->slots, sizeof *cache->lines);
-    cache->used = xcalloc(cache->slots, sizeof *cache->used);
+    cache->entries = xcalloc(cache->slots, sizeof *cache->entries);
+    cache->displaced = xcalloc(cache->set_mask + 1, sizeof *cache->displaced);
 }
 
 void cache_init(struct cache *cache, struct cache_geometry geometry)
@@ -28,73 +28,99 @@ void cache_copy(struct cache *copy, const struct cache *cache)
     *copy = *cache;
     allocate(copy);
     /* Most of a large cache is usually empty, and need not become resident. */
-    for (size_t slot = 0; slot < cache->slots; slot++) {
-        if (cache->lines[slot]) {
-            copy->lines[slot] = cache->lines[slot];
-            copy->used[slot] = cache->used[slot];
-        }
+    for (size_t set = 0; set <= cache->set_mask; set++) {
+        const size_t first = set * cache->ways;
+        if (!cache->entries[first].line)
+            continue;
+        memcpy(copy->entries + first, cache->entries + first, cache->ways * sizeof *copy->entries);
+        copy->displaced[set] = cache->displaced[set];
     }
 }
 
 void cache_free(struct cache *cache)
 {
-    free(cache->lines);
-    free(cache->used);
+    free(cache->entries);
+    free(cache->displaced);
 }
 
-static inline uint32_t first_slot(const struct cache *cache, uint64_t line)
+static inline struct cache_entry *set_of(const struct cache *cache, uint64_t line)
 {
-    return (line & cache->set_mask) * cache->ways;
+    return cache->entries + (line & cache->set_mask) * cache->ways;
 }
 
-static inline uint32_t find(const struct cache *cache, uint64_t line)
+/* The way that holds `line`, or else an empty one; or else `ways`. */
+static inline uint32_t find(const struct cache *cache, const struct cache_entry *set, uint64_t line)
 {
-    uint32_t found = NO_SLOT;
-    for (uint32_t slot = first_slot(cache, line), end = slot + cache->ways; slot < end; slot++)
-        found = cache->lines[slot] == line ? slot : found;
-    return found;
+    uint32_t way = 0;
+    while (way < cache->ways && set[way].line != line && set[way].line)
+        way++;
+    return way;
 }
 
-/* `shortcuts` may be NULL. */
-static inline uint32_t find_oldest(const struct cache *cache,
-                                   const struct cache_shortcut *shortcuts, uint64_t line)
+/* With its way in the low bits of each time, the oldest is found without a branch to mispredict. */
+static inline uint64_t older(uint64_t oldest, uint64_t used, uint32_t way)
 {
-    uint32_t oldest = 0;
-    uint64_t least = UINT64_MAX;
-    for (uint32_t slot = first_slot(cache, line), end = slot + cache->ways; slot < end; slot++) {
-        uint64_t used = cache->used[slot];
-        if (shortcuts) {
-            const struct cache_shortcut shortcut = shortcuts[cache->lines[slot] % CACHE_SHORTCUTS];
-            used = shortcut.line == cache->lines[slot] ? shortcut.used : used;
-        }
-        oldest = used < least ? slot : oldest;
-        least = used < least ? used : least;
-    }
-    return oldest;
+    return LESSER(oldest, used * MOST_WAYS + way);
 }
 
 struct cache_lookup cache_use(struct cache *cache, uint64_t line, uint64_t now)
 {
-    const uint32_t found = find(cache, line);
-    const uint32_t slot = found != NO_SLOT ? found : find_oldest(cache, NULL, line);
-    cache->lines[slot] = line;
-    cache->used[slot] = now;
-    return (struct cache_lookup){slot, found != NO_SLOT};
+    struct cache_entry *set = set_of(cache, line);
+    uint32_t way = find(cache, set, line);
+    if (way == cache->ways) {
+        uint64_t oldest = UINT64_MAX;
+        for (way = 0; way < cache->ways; way++)
+            oldest = older(oldest, set[way].used, way);
+        way = oldest % MOST_WAYS;
+    }
+    const bool hit = set[way].line == line;
+    set[way] = (struct cache_entry){line, now};
+    return (struct cache_lookup){set + way - cache->entries, hit};
 }
 
-struct cache_lookup cache_use_with_shortcuts(struct cache *cache, struct cache_shortcut *shortcuts,
+/* For a set that is full, and in which every line has a shortcut. */
+static inline uint32_t oldest_by_shortcuts(const struct cache *cache, const struct cache_entry *set,
+                                           const struct cache_entry *shortcuts)
+{
+    uint64_t oldest = UINT64_MAX;
+    for (uint32_t way = 0; way < cache->ways; way++)
+        oldest = older(oldest, shortcuts[set[way].line % CACHE_SHORTCUTS].used, way);
+    return oldest % MOST_WAYS;
+}
+
+static uint32_t find_or_choose(const struct cache *cache, const struct cache_entry *set,
+                               const struct cache_entry *shortcuts, uint64_t line)
+{
+    const uint32_t found = find(cache, set, line);
+    uint64_t oldest = UINT64_MAX;
+    for (uint32_t way = 0; found == cache->ways && way < cache->ways; way++) {
+        const struct cache_entry *shortcut = &shortcuts[set[way].line % CACHE_SHORTCUTS];
+        oldest = older(oldest, (shortcut->line == set[way].line ? shortcut : &set[way])->used, way);
+    }
+    return found < cache->ways ? found : oldest % MOST_WAYS;
+}
+
+struct cache_lookup cache_use_with_shortcuts(struct cache *cache, struct cache_entry *shortcuts,
                                              uint64_t line, uint64_t now)
 {
-    const uint32_t found = find(cache, line);
-    const uint32_t slot = found != NO_SLOT ? found : find_oldest(cache, shortcuts, line);
-    struct cache_shortcut *evicted = &shortcuts[cache->lines[slot] % CACHE_SHORTCUTS];
-    if (evicted->line == cache->lines[slot])
-        *evicted = (struct cache_shortcut){0};
-    cache->lines[slot] = line;
+    struct cache_entry *set = set_of(cache, line), *shortcut = &shortcuts[line % CACHE_SHORTCUTS];
+    uint16_t *displaced = &cache->displaced[line & cache->set_mask];
+    const bool surely_misses = !*displaced && shortcut->line != line && set[cache->ways - 1].line;
+    struct cache_entry *slot = set + (surely_misses ? oldest_by_shortcuts(cache, set, shortcuts)
+                                                    : find_or_choose(cache, set, shortcuts, line));
+    const bool hit = slot->line == line;
+    struct cache_entry *previous = &shortcuts[slot->line % CACHE_SHORTCUTS];
+    if (previous->line == slot->line)
+        previous->line = 0;
+    else
+        *displaced -= slot->line != 0;
+    slot->line = line;
 
-    struct cache_shortcut *shortcut = &shortcuts[line % CACHE_SHORTCUTS];
-    if (shortcut->line)
-        cache->used[find(cache, shortcut->line)] = shortcut->used;
-    *shortcut = (struct cache_shortcut){line, now};
-    return (struct cache_lookup){slot, found != NO_SLOT};
+    if (shortcut->line) {
+        struct cache_entry *other = set_of(cache, shortcut->line);
+        other[find(cache, other, shortcut->line)].used = shortcut->used;
+        cache->displaced[shortcut->line & cache->set_mask]++;
+    }
+    *shortcut = (struct cache_entry){line, now};
+    return (struct cache_lookup){slot - cache->entries, hit};
 }

@@ -14,14 +14,15 @@
 
 enum { CACHE_SHORTCUTS = 8192 };
 
-struct cache_shortcut {
+struct cache_entry {
     uint64_t line, used;
 };
 
 struct cache {
     uint32_t line_bits, set_mask, ways;
     size_t slots;
-    uint64_t *lines, *used; /* By slot. A line's shortcut, if it has one, has the true time. */
+    struct cache_entry *entries; /* By slot. A line's shortcut, if it has one, has the true time. */
+    uint16_t *displaced;         /* By set: how many of its lines have lost their shortcuts. */
 };
 
 struct cache_lookup {
@@ -35,15 +36,15 @@ void cache_free(struct cache *cache);
 
 /* Uses a line, loading it if need be. A cache always goes with the same shortcuts, or none. */
 struct cache_lookup cache_use(struct cache *cache, uint64_t line, uint64_t now);
-struct cache_lookup cache_use_with_shortcuts(struct cache *cache, struct cache_shortcut *shortcuts,
+struct cache_lookup cache_use_with_shortcuts(struct cache *cache, struct cache_entry *shortcuts,
                                              uint64_t line, uint64_t now);
 
 /* Uses the bytes from `first` to `last` if they lie in one line that has a shortcut. If not, it
  * changes nothing and returns false. */
-static inline bool cache_try_shortcut(struct cache_shortcut *shortcuts, unsigned line_bits,
+static inline bool cache_try_shortcut(struct cache_entry *shortcuts, unsigned line_bits,
                                       uint64_t first, uint64_t last, uint64_t now)
 {
-    struct cache_shortcut *shortcut = &shortcuts[(first >> line_bits) % CACHE_SHORTCUTS];
+    struct cache_entry *shortcut = &shortcuts[(first >> line_bits) % CACHE_SHORTCUTS];
     if (__builtin_expect(shortcut->line != last >> line_bits, 0))
         return false;
     shortcut->used = now;

@@ -64,19 +64,6 @@ void memory_free(struct memory *memory)
     free(memory);
 }
 
-static inline struct cache_lookup use_first_level(struct memory *memory, enum cache_level level,
-                                                  uint64_t line)
-{
-    return cache_use_with_shortcuts(&memory->caches[level], memory->shortcuts[level], line,
-                                    ++memory->clock);
-}
-
-static inline bool hits_first_level(struct memory *memory, enum cache_level level, uint64_t line)
-{
-    return cache_try_shortcut(memory->shortcuts[level], 0, line, line, ++memory->clock) ||
-           use_first_level(memory, level, line).hit;
-}
-
 static inline enum access_outcome use_last_level(struct memory *memory, uint64_t line, bool writes)
 {
     const struct cache_lookup found = cache_use(&memory->caches[CACHE_LL], line, ++memory->clock);
@@ -139,7 +126,8 @@ static enum access_outcome access_measuring_use(struct memory *memory, enum cach
                                                 uint64_t first, uint64_t last, uint32_t owner)
 {
     const unsigned bits = memory->caches[level].line_bits;
-    const struct cache_lookup found = use_first_level(memory, level, first >> bits);
+    const struct cache_lookup found = cache_use_with_shortcuts(
+        &memory->caches[level], memory->shortcuts[level], first >> bits, ++memory->clock);
     struct line_use *use = &memory->uses[level][found.slot];
     enum access_outcome outcome = HIT;
     if (!found.hit) {
@@ -161,32 +149,33 @@ static enum access_outcome access_measuring_use(struct memory *memory, enum cach
     return outcome;
 }
 
+enum access_outcome memory_miss(struct memory *memory, uint64_t first, uint64_t last, bool writes)
+{
+    if (memory->options.prefetch)
+        prefetch(memory, first);
+    return access_last_level(memory, first, last, writes);
+}
+
 enum access_outcome memory_access(struct memory *memory, enum access_kind kind, uint64_t address,
                                   unsigned size, uint32_t owner)
 {
-    const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
-    const unsigned bits = memory->caches[level].line_bits;
     const uint64_t last = address + size - 1;
-    const bool spans = address >> bits != last >> bits;
     if (memory->options.use) {
-        const uint64_t second = last >> bits << bits;
+        const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
+        const uint64_t second = ALIGN_DOWN(last, memory->options.levels[level].line);
+        const bool spans = second > address;
         const enum access_outcome outcome =
             access_measuring_use(memory, level, address, spans ? second - 1 : last, owner);
         const enum access_outcome rest =
             spans ? access_measuring_use(memory, level, second, last, owner) : HIT;
         return GREATER(outcome, rest);
     }
-
-    bool hit = hits_first_level(memory, level, address >> bits);
-    if (spans)
-        hit &= hits_first_level(memory, level, last >> bits);
     const bool writes = kind == ACCESS_WRITE && memory->dirty;
-    if (hit && !writes)
-        return HIT;
-    if (!hit && memory->options.prefetch)
-        prefetch(memory, address);
-    const enum access_outcome outcome = access_last_level(memory, address, last, writes);
-    return hit ? HIT : outcome;
+    if (!memory_hits_first_level(memory, kind, address, last))
+        return memory_miss(memory, address, last, writes);
+    if (writes)
+        access_last_level(memory, address, last, true);
+    return HIT;
 }
 
 void memory_judge_remaining(struct memory *memory)

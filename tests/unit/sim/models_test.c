@@ -198,7 +198,10 @@ static void outcomes_equal_the_reference(void **state)
                 cache_try_shortcut(memory->shortcuts[level], memory->caches[level].line_bits,
                                    address, address + size - 1, ++memory->clock);
             const enum access_outcome outcome =
-                short_cut ? HIT : memory_access(memory, kind, address, size, 0);
+                short_cut ? HIT
+                : memory_allows_shortcuts(memory) && i % 2
+                    ? memory_access_plainly(memory, kind, address, size)
+                    : memory_access(memory, kind, address, size, 0);
             assert_int_equal(outcome, plain_access(&plain, kind, address, size));
             seen[outcome]++;
         }
