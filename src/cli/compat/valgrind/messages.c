@@ -27,7 +27,7 @@ void messages_inherit(struct messages *log, const struct messages *parent, uint3
 {
     *log = *parent;
     log->pid = pid;
-    log->fd = parent->options->child_silent ? -1 : fcntl(parent->fd, F_DUPFD_CLOEXEC, 0);
+    log->fd = fcntl(parent->fd, F_DUPFD_CLOEXEC, 0);
 }
 
 void messages_close(struct messages *log)

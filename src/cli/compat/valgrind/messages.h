@@ -16,7 +16,7 @@ struct messages {
 /* Starts the log of a program image. `log_path` is its expanded --log-file, or NULL. */
 bool messages_open(struct messages *log, const struct valgrind_options *options,
                    const char *log_path, uint32_t pid, struct error *err);
-/* Carries on the log of `parent` in a forked child. */
+/* Writes to the same place as `parent`. */
 void messages_inherit(struct messages *log, const struct messages *parent, uint32_t pid);
 void messages_close(struct messages *log);
 
