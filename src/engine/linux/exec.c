@@ -193,7 +193,13 @@ long on_execve(struct call *call)
 
     struct program program;
     const uint64_t file_limit = files_raise_limit();
-    if (program_examine(&program, folder, path, flags, false)) {
+    const bool translatable = program_examine(&program, folder, path, flags, false);
+    if (translatable && !limits_leave_room()) {
+        sys(SYS_close, program.file);
+        files_restore_limit(file_limit);
+        program.runs_natively = true;
+        program.obstacle = "has a memory limit of under 128 MB";
+    } else if (translatable) {
         struct request request = {&program, name, call->args[at + 1], call->args[at + 2], -1};
         const long result = exec_engine(call->task, &request, file_limit);
         if (result != -ENOSYS && result != -ENOENT && result != -EACCES)

@@ -61,6 +61,16 @@ static bool is_raised(size_t index)
     return believed[index].set && real_limit(resources[index]).rlim_cur != RLIM_INFINITY;
 }
 
+static struct rlimit guest_limit(size_t index)
+{
+    return is_raised(index) ? believed[index].limit : real_limit(resources[index]);
+}
+
+bool limits_leave_room(void)
+{
+    return LESSER(guest_limit(0).rlim_cur, guest_limit(1).rlim_cur) >= MEGABYTES(128);
+}
+
 long on_rlimit(struct call *call)
 {
     const long *args = call->args;
@@ -72,7 +82,7 @@ long on_rlimit(struct call *call)
     if (resource != resources[index] || (modern && args[0] && args[0] != call->task->pid))
         return pass_on_quickly(call);
 
-    const struct rlimit old = is_raised(index) ? believed[index].limit : real_limit(resource);
+    const struct rlimit old = guest_limit(index);
     struct rlimit wanted;
     if (in) {
         if (!guest_read(&wanted, in, sizeof wanted))

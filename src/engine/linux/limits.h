@@ -5,6 +5,8 @@
 
 /* Sizes the translator for the limits that the process starts with. */
 struct jit_limits limits_for_translator(const struct engine_settings *settings);
+/* Whether a new program would have room for the translator beside it. */
+bool limits_leave_room(void);
 /* The size that the main stack may grow to, within reason. */
 size_t limits_stack_size(void);
 
