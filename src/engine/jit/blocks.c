@@ -1,6 +1,7 @@
 /* blocks.c - finds where a block ends, copies it, and rewrites its last instruction. */
 #include "engine/jit/blocks.h"
 
+#include "engine/jit/byte_check.h"
 #include "engine/jit/calls.h"
 #include "engine/jit/copy.h"
 #include "engine/jit/events.h"
@@ -17,7 +18,8 @@ struct block {
     struct place after;
     int16_t last_depth; /* Before the last instruction. */
     bool moves_stack;   /* The last instruction may end activations or switch stacks. */
-    bool lowers_stack; /* By an amount that is not known. */
+    bool irregular;  /* It loses track of its return address. */
+    bool generated;  /* It is in no file. */
     int64_t rsp;        /* From an arbitrary origin, as are the stack addresses stored to. */
     int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
     unsigned stores;
@@ -55,11 +57,15 @@ static void track_stack(struct block *block, const struct insn *insn)
         block->rsp += insn->stack_delta;
     else if (insn->form.stack > STACK_SET_FRAME)
         block->stores = 0;
-    block->lowers_stack |= insn->form.stack == STACK_LOWER;
     block->last_depth = place->depth;
     place_follow_stack(place, insn);
-    block->moves_stack = insn->form.stack > STACK_LOWER ||
-                         (insn->form.stack && place->depth < 0 && place->depth != DEPTH_UNKNOWN);
+    const bool passes_slot = insn->form.stack == STACK_INDEXED ||
+                             (insn->form.stack && place->depth < 0 && place->depth != DEPTH_UNKNOWN);
+    /* Generated code often takes its return address off the stack, and puts it back to return. */
+    if (passes_slot && block->generated)
+        place->depth = DEPTH_UNKNOWN;
+    block->irregular |= passes_slot || insn->form.stack == STACK_LOWER;
+    block->moves_stack = insn->form.stack > STACK_INDEXED || (passes_slot && !block->generated);
 }
 
 static void read_block(struct block *block, const struct cursor *cursor, const struct insn *first,
@@ -68,7 +74,8 @@ static void read_block(struct block *block, const struct cursor *cursor, const s
     block->insns[0] = *first;
     block->count = 0;
     block->after = cursor->place;
-    block->moves_stack = block->lowers_stack = false;
+    block->moves_stack = block->irregular = false;
+    block->generated = !span->module;
     block->stores = 0;
     for (;;) {
         const struct insn *insn = &block->insns[block->count++];
@@ -84,44 +91,6 @@ static void read_block(struct block *block, const struct cursor *cursor, const s
             !insn_runs_with(next, cursor->place.guest_vector) || stands_alone(next))
             return;
     }
-}
-
-/* Compares the block's bytes with those that were translated. Unlike write protection, this sees
- * writes through another mapping and never makes a system call fail. */
-static void emit_byte_check(struct cursor *cursor, const struct block *block, size_t size)
-{
-    struct emitter *out = cursor->out;
-    uint8_t bytes[MAX_BLOCK_INSTRUCTIONS * MAX_INSN_LENGTH + 8] = {0};
-    const guest_addr start = cursor->place.pc;
-    for (const struct insn *insn = block->insns; insn < block->insns + block->count; insn++)
-        memcpy(bytes + (insn->address - start), insn->bytes, insn->form.length);
-
-    const uint32_t link = cursor_link(cursor, LINK_STALE);
-    const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
-    link_at(link)->detail = cache.nodes.count;
-    const bool reaches =
-        emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
-    const size_t unit = size >= 4 ? 4 : 1;
-    emit_save_flags(cursor, live);
-    if (!reaches) {
-        emit_spill(cursor, R11);
-        emit_load_value(out, R11, start);
-    }
-    link_at(link)->r11_spilled = !reaches;
-    for (size_t next = 0; next < size; next += unit) {
-        const size_t at = LESSER(next, size - unit);
-        int32_t expected;
-        memcpy(&expected, bytes + at, sizeof expected);
-        if ((start + at) % unit)
-            emit_u8(out, UNALIGNED_PREFIX);
-        emit_arithmetic(out, ALU_CMP, unit,
-                        reaches ? near((void *)(start + at)) : based(R11, (int)at),
-                        unit == 1 ? (int8_t)expected : expected);
-        emit_branch(out, IF_NOT_EQUAL, link_stub(link));
-    }
-    if (!reaches)
-        emit_unspill(cursor, R11);
-    emit_restore_flags(cursor, live);
 }
 
 /* Copies all but a last instruction that needs rewriting, and makes the block's node. */
@@ -144,7 +113,7 @@ static void emit_body(struct cursor *cursor, const struct block *block,
         .falls_in = cursor->blocks > 0,
     };
     if (span->changing)
-        emit_byte_check(cursor, block, node.size);
+        emit_byte_check(cursor, block->insns, block->count);
     bool marked_wide = false;
     static struct block_event event;
     block_event_begin(&event, cursor);
@@ -179,20 +148,20 @@ static void emit_body(struct cursor *cursor, const struct block *block,
 /* After rsp has moved in an unusual way. A frame that grows or shrinks goes on without the engine:
  *
  *     mov r11, [top];  mov r11, [r11 + slot];  sub r11, rsp;  cmp r11, LARGEST_FRAME;  ja engine */
-static bool end_in_stack_move(struct cursor *cursor, const struct insn *insn, int16_t depth_before)
+static bool end_in_stack_move(struct cursor *cursor, const struct block *block, const struct insn *insn)
 {
     struct emitter *out = cursor->out;
     const struct edge *inlined = inlined_edge(cursor->place.context);
     if (inlined && inlined->is.role == EDGE_RESOLVER) /* It only takes down its own frame. */
         return true;
-    const bool switches = insn->form.stack == STACK_LOAD || (insn->form.stack == STACK_FROM_REG &&
-                                                             leads_to_transfer(cursor->place.pc));
-    const bool resizes = insn->form.stack != STACK_FROM_REG || cursor->place.frame != DEPTH_UNKNOWN;
+    const bool computed = insn->form.stack == STACK_FROM_REG || insn->form.stack == STACK_INDEXED;
+    const bool switches = insn->form.stack == STACK_LOAD || (computed && leads_to_transfer(cursor->place.pc));
+    const bool resizes = block->generated || (!switches && (!computed || cursor->place.frame != DEPTH_UNKNOWN));
     function_at(context_at(cursor->place.context)->function)->irregular = true;
     const uint32_t link = cursor_link(cursor, LINK_STACK);
     link_at(link)->detail = switches;
-    link_at(link)->place.depth = depth_before;
-    if (switches || !resizes || inlined) {
+    link_at(link)->place.depth = block->last_depth;
+    if (!resizes || inlined) {
         link_emit_exit(out, link);
         return false;
     }
@@ -250,19 +219,35 @@ static bool end_in_assist(struct cursor *cursor, const struct insn *insn)
     return true;
 }
 
+/* Turns `ret size` into a plain one, by moving the return address over the last argument. */
+static void emit_drop_arguments(struct cursor *cursor, uint16_t size)
+{
+    cache.instructions.rows[cache.instructions.count - 1].borrowed = R11;
+    emit_spill(cursor, R11);
+    emit_op(cursor->out, OP_LOAD, R11, based(RSP, 0));
+    emit_op(cursor->out, OP_STORE, R11, based(RSP, size));
+    emit_op(cursor->out, OP_LEA, RSP, based(RSP, size));
+    emit_unspill(cursor, R11);
+}
+
 /* The fast return changes the flags before it knows that it goes where the call expects. One that
  * is visibly something else is left to the engine. */
 static bool end_in_return(struct cursor *cursor, const struct block *block, const struct insn *insn)
 {
     const int16_t depth = cursor->place.depth;
-    bool usual = !insn->immediate && (depth == 0 || depth == DEPTH_UNKNOWN);
+    const uint16_t extra = (uint16_t)insn->immediate;
+    bool usual = depth == 0 || depth == DEPTH_UNKNOWN;
     for (unsigned i = 0; i < block->stores; i++)
         usual &= block->stored_at[i] != block->rsp;
-    if (usual)
+    if (!usual || extra)
+        function_at(context_at(cursor->place.context)->function)->irregular = true;
+    if ((usual || block->generated) && (!extra || (cursor->hot && extra % 8 == 0))) {
+        if (extra)
+            emit_drop_arguments(cursor, extra);
         return translate_return(cursor);
-    function_at(context_at(cursor->place.context)->function)->irregular = true;
+    }
     const uint32_t link = cursor_link(cursor, LINK_RETURN);
-    link_at(link)->detail = (uint16_t)insn->immediate;
+    link_at(link)->detail = extra;
     link_emit_exit(cursor->out, link);
     return false;
 }
@@ -273,10 +258,10 @@ bool translate_block(struct cursor *cursor, const struct insn *first, const stru
     read_block(&block, cursor, first, span);
     emit_body(cursor, &block, span);
     const struct insn *last = &block.insns[block.count - 1];
-    if (block.lowers_stack)
+    if (block.irregular)
         function_at(context_at(cursor->place.context)->function)->irregular = true;
     if (block.moves_stack)
-        return end_in_stack_move(cursor, last, block.last_depth);
+        return end_in_stack_move(cursor, &block, last);
     /* Running off a function's end, or past a trap, is rare: wait until it happens. */
     const bool unlikely_to_go_on = cursor->place.pc >= span->end || last->form.kind == INSN_TRAP;
 

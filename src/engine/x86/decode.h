@@ -39,6 +39,7 @@ enum stack_effect {
     STACK_SET_FRAME,  /* mov rbp, rsp */
     STACK_FROM_FRAME, /* To rbp + `stack_delta`. */
     STACK_LOWER,      /* By an unknown amount: alloca or alignment. */
+    STACK_INDEXED,    /* To rsp plus a register. */
     STACK_FROM_REG,   /* To another register's value. */
     STACK_LOAD,       /* To anything. */
 };

@@ -152,6 +152,8 @@ static void describe_rsp_write(const struct decoded *in, struct insn_form *form)
         form->stack = base == ZYDIS_REGISTER_RSP   ? STACK_ADJUST
                       : base == ZYDIS_REGISTER_RBP ? STACK_FROM_FRAME
                                                    : STACK_FROM_REG;
+        if (source->mem.index && source->mem.base == ZYDIS_REGISTER_RSP)
+            form->stack = STACK_INDEXED;
         form->stack_sign = 1;
     } else if (mnemonic != ZYDIS_MNEMONIC_XCHG && source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         const bool frame =

@@ -1,0 +1,54 @@
+/* byte_check.c - unlike write protection, this sees writes through another mapping and never makes
+ * a system call fail. */
+#include "engine/jit/byte_check.h"
+
+#include "engine/jit/liveness.h"
+
+/* From here on, comparing by words makes up for spilling a register. */
+enum { LONG_BLOCK = 13 };
+
+static void emit_compare(struct emitter *out, struct operand found, const uint8_t *expected,
+                         size_t unit, bool aligned)
+{
+    uint64_t value;
+    memcpy(&value, expected, sizeof value);
+    if (unit == sizeof value)
+        emit_load_value(out, R11, value);
+    if (!aligned)
+        emit_u8(out, UNALIGNED_PREFIX);
+    if (unit == sizeof value)
+        emit_op(out, OP_CMP, R11, found);
+    else
+        emit_arithmetic(out, ALU_CMP, unit, found, unit == 1 ? (int8_t)value : (int32_t)value);
+}
+
+void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned count)
+{
+    struct emitter *out = cursor->out;
+    uint8_t bytes[MAX_BLOCK_INSTRUCTIONS * MAX_INSN_LENGTH + INSN_BUFFER] = {0};
+    const guest_addr start = insns->address;
+    const size_t size = insn_end(&insns[count - 1]) - start;
+    for (const struct insn *insn = insns; insn < insns + count; insn++)
+        memcpy(bytes + (insn->address - start), insn->bytes, insn->form.length);
+
+    const bool reaches = emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
+    const size_t unit = reaches && size >= LONG_BLOCK ? 8 : size >= 4 ? 4 : 1;
+    const uint32_t link = cursor_link(cursor, LINK_STALE);
+    const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
+    const bool spills = link_at(link)->r11_spilled = !reaches || unit == 8;
+    link_at(link)->detail = cache.nodes.count;
+    emit_save_flags(cursor, live);
+    if (spills)
+        emit_spill(cursor, R11);
+    if (!reaches)
+        emit_load_value(out, R11, start);
+    for (size_t next = 0; next < size; next += unit) {
+        const size_t at = LESSER(next, size - unit);
+        emit_compare(out, reaches ? near((void *)(start + at)) : based(R11, (int)at), bytes + at, unit,
+                     (start + at) % unit == 0);
+        emit_branch(out, IF_NOT_EQUAL, link_stub(link));
+    }
+    if (spills)
+        emit_unspill(cursor, R11);
+    emit_restore_flags(cursor, live);
+}
