@@ -51,7 +51,8 @@ static struct resolver *resolver_of(struct builder *builder, uint32_t object)
     return *resolver;
 }
 
-static bool is_same_place(const struct recent *recent, const struct ledger_key *key, uint64_t address)
+static bool is_same_place(const struct recent *recent, const struct ledger_key *key,
+                          uint64_t address)
 {
     return recent->location && recent->address == address && recent->object == key->object &&
            recent->entered_at == key->entered_at;
@@ -67,16 +68,19 @@ static void place_block(struct builder *builder, uint32_t id, struct recent (*re
     const struct ledger_key *key = &block->key;
     const uint8_t *lengths = builder->ledger->lengths.items + block->lengths;
     struct resolver *resolver = resolver_of(builder, key->object);
-    const uint32_t context = key->inner ? profile_context(profile, (struct profile_context){"", 1}) : 0;
+    const uint32_t context =
+        key->inner ? profile_context(profile, (struct profile_context){"", 1}) : 0;
     scratch->placed.items[id] = scratch->locations.count + 1;
     vec_push(&scratch->blocks, id);
     uint64_t address = key->address;
     for (unsigned i = 0; i < key->instructions; address += lengths[i++]) {
-        struct recent *seen = recent ? &recent[address % RECENT_BYTES][key->inner] : &(struct recent){0};
+        struct recent *seen =
+            recent ? &recent[address % RECENT_BYTES][key->inner] : &(struct recent){0};
         if (!is_same_place(seen, key, address)) {
             struct profile_location location = resolver_locate(resolver, address, key->entered_at);
             location.context = context;
-            *seen = (struct recent){address, key->entered_at, key->object, profile->locations.count};
+            *seen =
+                (struct recent){address, key->entered_at, key->object, profile->locations.count};
             if (recent && !key->entered_at)
                 vec_push(&profile->locations, location);
             else
@@ -123,7 +127,8 @@ static void place_in_order(struct builder *builder, const id_list *parts)
 {
     keyed_list order = {0};
     vec_for_each (part, parts) {
-        EACH_ROW (at, builder->scratch, *part) {
+        EACH_ROW(at, builder->scratch, *part)
+        {
             want_block(builder, &order, builder->ledger->rows.items[*at].block);
             want_block(builder, &order, builder->ledger->rows.items[*at].target);
         }
@@ -131,7 +136,8 @@ static void place_in_order(struct builder *builder, const id_list *parts)
     radix_sort(&order);
     struct recent(*recent)[2] = xcalloc(RECENT_BYTES, sizeof *recent);
     for (size_t i = 0; i < order.count; i++) {
-        __builtin_prefetch(&builder->ledger->blocks.items[order.items[LESSER(i + 8, order.count - 1)].value]);
+        __builtin_prefetch(
+            &builder->ledger->blocks.items[order.items[LESSER(i + 8, order.count - 1)].value]);
         place_block(builder, order.items[i].value, recent);
     }
     free(recent);
@@ -192,7 +198,8 @@ static void sum_costs(struct builder *builder, uint32_t part)
 }
 
 /* Adds up rows that have the same site, target and kind. */
-static void add_transfer(struct builder *builder, uint32_t part, const struct keyed *first, const struct keyed *end)
+static void add_transfer(struct builder *builder, uint32_t part, const struct keyed *first,
+                         const struct keyed *end)
 {
     const struct ledger *ledger = builder->ledger;
     const size_t width = ledger->events.count;
@@ -208,20 +215,25 @@ static void add_transfer(struct builder *builder, uint32_t part, const struct ke
     uint64_t values[PROFILE_MAX_EVENTS];
     const int64_t executed = kind == ROW_BRANCH ? builder->scratch->sums.items[site * width] : 0;
     if (kind == ROW_CALL && (clamp(sums, width, values) || count > 0))
-        profile_add_call(builder->profile, (struct profile_call){part, site, target, GREATER(count, 0)}, values);
+        profile_add_call(builder->profile,
+                         (struct profile_call){part, site, target, GREATER(count, 0)}, values);
     else if (count > 0)
-        vec_push(&builder->profile->jumps, {part, site, target, kind == ROW_BRANCH, count, GREATER(executed, count)});
+        vec_push(&builder->profile->jumps,
+                 {part, site, target, kind == ROW_BRANCH, count, GREATER(executed, count)});
 }
 
 static void add_transfers(struct builder *builder, uint32_t part, uint32_t in_profile)
 {
     keyed_list order = {0};
-    EACH_ROW (at, builder->scratch, part) {
+    EACH_ROW(at, builder->scratch, part)
+    {
         const struct ledger_row *row = &builder->ledger->rows.items[*at];
         if (row->kind == ROW_COST)
             continue;
         const uint64_t site = last_location(builder, row->block);
-        vec_push(&order, {site << 32 | builder_location(builder, row->target) * 2 | (row->kind == ROW_CALL), *at});
+        vec_push(&order,
+                 {site << 32 | builder_location(builder, row->target) * 2 | (row->kind == ROW_CALL),
+                  *at});
     }
     radix_sort(&order);
     for (size_t first = 0, end = 0; first < order.count; first = end) {

@@ -47,7 +47,7 @@ struct image {
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
     uint32_t exec_slice;
     bool calls_exec; /* That was the last that it said. */
-    void *observed; /* The observer's own. */
+    void *observed;  /* The observer's own. */
 
     VEC(struct image_node) nodes;
     VEC(uint8_t) lengths;

@@ -235,7 +235,8 @@ static uint32_t block_of_node(struct ledger_entry *entry, uint32_t id, unsigned 
     return block;
 }
 
-static struct edge_ends ends_of(struct ledger *ledger, struct image *image, const struct log_edge *edge)
+static struct edge_ends ends_of(struct ledger *ledger, struct image *image,
+                                const struct log_edge *edge)
 {
     const uint32_t site = ledger_site(ledger, image, edge);
     return (struct edge_ends){site, edge->target ? ledger_target(ledger, image, edge) : 0};
@@ -250,14 +251,18 @@ void ledger_look_ahead(struct ledger *ledger, struct image *image)
             block_of_node(&entry, image->nodes_named, node->instructions);
     }
     while (image->edge_ends.count < image->edges.count)
-        vec_push(&image->edge_ends, ends_of(ledger, image, &image->edges.items[image->edge_ends.count]));
+        vec_push(&image->edge_ends,
+                 ends_of(ledger, image, &image->edges.items[image->edge_ends.count]));
 }
 
 /* Returns the row's values. */
 static int64_t *add_row(struct ledger *ledger, struct ledger_row row)
 {
     const size_t width = ledger->events.count;
-    uint32_t id = ledger->merges ? row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count, sizeof row, &row, offsetof(struct ledger_row, count)) : INTERN_MISSING;
+    uint32_t id = ledger->merges
+                      ? row_index_find(&ledger->row_index, ledger->rows.items, ledger->rows.count,
+                                       sizeof row, &row, offsetof(struct ledger_row, count))
+                      : INTERN_MISSING;
     if (id == INTERN_MISSING) {
         id = ledger->rows.count;
         vec_push(&ledger->rows, row);
@@ -346,9 +351,11 @@ void ledger_add_call(struct ledger_entry *entry, uint32_t id, int64_t count, con
     const struct log_edge *edge = &entry->image->edges.items[id];
     if (edge->role == EDGE_STUB || edge->role == EDGE_LOCAL || !is_measured(ledger, edge->region))
         return;
-    const struct edge_ends ends = id < entry->image->edge_ends.count ? entry->image->edge_ends.items[id] : ends_of(ledger, entry->image, edge);
-    int64_t *sums = add_row(
-        ledger, (struct ledger_row){part_of(entry, edge->region), ends.site, ends.target, ROW_CALL, count});
+    const struct edge_ends ends = id < entry->image->edge_ends.count
+                                      ? entry->image->edge_ends.items[id]
+                                      : ends_of(ledger, entry->image, edge);
+    int64_t *sums = add_row(ledger, (struct ledger_row){part_of(entry, edge->region), ends.site,
+                                                        ends.target, ROW_CALL, count});
     if (edge->level != LEVEL_DEEP)
         add_values(ledger, sums, values);
 }

@@ -69,7 +69,8 @@ static void become_engine(const char *engine, int socket, const char *path, char
 static void raise_limit(int resource)
 {
     struct rlimit limit;
-    if (setrlimit(resource, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) != 0 && getrlimit(resource, &limit) == 0)
+    if (setrlimit(resource, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) != 0 &&
+        getrlimit(resource, &limit) == 0)
         setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 

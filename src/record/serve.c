@@ -71,8 +71,9 @@ static void collect(struct recorder *recorder, struct image *image, uint32_t sli
     harvest_thread(&recorder->harvest, image, slice);
     recorder->harvest.taken = false;
     for (; observer; observer = observer->next)
-        recorder->harvest.taken |= observer->harvested &&
-                 observer->harvested(observer->self, image, slice, &recorder->harvest);
+        recorder->harvest.taken |=
+            observer->harvested &&
+            observer->harvested(observer->self, image, slice, &recorder->harvest);
     if (recorder->harvest.taken)
         return;
     struct ledger_entry entry = ledger_open(&recorder->ledger, image, slice);

@@ -18,8 +18,8 @@ struct block {
     struct place after;
     int16_t last_depth; /* Before the last instruction. */
     bool moves_stack;   /* The last instruction may end activations or switch stacks. */
-    bool irregular;  /* It loses track of its return address. */
-    bool generated;  /* It is in no file. */
+    bool irregular;     /* It loses track of its return address. */
+    bool generated;     /* It is in no file. */
     int64_t rsp;        /* From an arbitrary origin, as are the stack addresses stored to. */
     int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
     unsigned stores;
@@ -59,8 +59,9 @@ static void track_stack(struct block *block, const struct insn *insn)
         block->stores = 0;
     block->last_depth = place->depth;
     place_follow_stack(place, insn);
-    const bool passes_slot = insn->form.stack == STACK_INDEXED ||
-                             (insn->form.stack && place->depth < 0 && place->depth != DEPTH_UNKNOWN);
+    const bool passes_slot =
+        insn->form.stack == STACK_INDEXED ||
+        (insn->form.stack && place->depth < 0 && place->depth != DEPTH_UNKNOWN);
     /* Generated code often takes its return address off the stack, and puts it back to return. */
     if (passes_slot && block->generated)
         place->depth = DEPTH_UNKNOWN;
@@ -148,15 +149,18 @@ static void emit_body(struct cursor *cursor, const struct block *block,
 /* After rsp has moved in an unusual way. A frame that grows or shrinks goes on without the engine:
  *
  *     mov r11, [top];  mov r11, [r11 + slot];  sub r11, rsp;  cmp r11, LARGEST_FRAME;  ja engine */
-static bool end_in_stack_move(struct cursor *cursor, const struct block *block, const struct insn *insn)
+static bool end_in_stack_move(struct cursor *cursor, const struct block *block,
+                              const struct insn *insn)
 {
     struct emitter *out = cursor->out;
     const struct edge *inlined = inlined_edge(cursor->place.context);
     if (inlined && inlined->is.role == EDGE_RESOLVER) /* It only takes down its own frame. */
         return true;
     const bool computed = insn->form.stack == STACK_FROM_REG || insn->form.stack == STACK_INDEXED;
-    const bool switches = insn->form.stack == STACK_LOAD || (computed && leads_to_transfer(cursor->place.pc));
-    const bool resizes = block->generated || (!switches && (!computed || cursor->place.frame != DEPTH_UNKNOWN));
+    const bool switches =
+        insn->form.stack == STACK_LOAD || (computed && leads_to_transfer(cursor->place.pc));
+    const bool resizes =
+        block->generated || (!switches && (!computed || cursor->place.frame != DEPTH_UNKNOWN));
     function_at(context_at(cursor->place.context)->function)->irregular = true;
     const uint32_t link = cursor_link(cursor, LINK_STACK);
     link_at(link)->detail = switches;
@@ -189,7 +193,8 @@ static uint32_t taken_link(const struct cursor *cursor, guest_addr target)
 
 static bool end_in_branch(struct cursor *cursor, const struct insn *insn)
 {
-    if (cursor->hot && heat_at(node_at(cursor->path)->place.pc)->targets[0].address == insn->target) {
+    if (cursor->hot &&
+        heat_at(node_at(cursor->path)->place.pc)->targets[0].address == insn->target) {
         link_emit(cursor->out, insn->form.condition ^ 1, cursor_link(cursor, LINK_FLOW));
         return translate_jump(cursor, insn->target, false);
     }

@@ -31,7 +31,8 @@ void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned c
     for (const struct insn *insn = insns; insn < insns + count; insn++)
         memcpy(bytes + (insn->address - start), insn->bytes, insn->form.length);
 
-    const bool reaches = emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
+    const bool reaches =
+        emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
     const size_t unit = reaches && size >= LONG_BLOCK ? 8 : size >= 4 ? 4 : 1;
     const uint32_t link = cursor_link(cursor, LINK_STALE);
     const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
@@ -44,8 +45,8 @@ void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned c
         emit_load_value(out, R11, start);
     for (size_t next = 0; next < size; next += unit) {
         const size_t at = LESSER(next, size - unit);
-        emit_compare(out, reaches ? near((void *)(start + at)) : based(R11, (int)at), bytes + at, unit,
-                     (start + at) % unit == 0);
+        emit_compare(out, reaches ? near((void *)(start + at)) : based(R11, (int)at), bytes + at,
+                     unit, (start + at) % unit == 0);
         emit_branch(out, IF_NOT_EQUAL, link_stub(link));
     }
     if (spills)

@@ -238,6 +238,7 @@ struct landing landing_find(uint64_t address)
 {
     /* Most programs seldom get here, so the index is not kept up to date before. */
     for (; landings_indexed < cache.landings.count; landings_indexed++)
-        *map_put(&landing_ids, (uint64_t)cache_at(cache.landings.rows[landings_indexed].host), 0) = landings_indexed;
+        *map_put(&landing_ids, (uint64_t)cache_at(cache.landings.rows[landings_indexed].host), 0) =
+            landings_indexed;
     return cache.landings.rows[map_get(&landing_ids, address, 0)];
 }

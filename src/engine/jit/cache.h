@@ -32,14 +32,14 @@ struct node {
     uint32_t incoming;     /* The first of the links that lead here. */
     uint32_t next_in_page; /* Of the guest. */
     uint32_t heat;
-    uint16_t size;         /* In guest bytes. */
-    uint16_t before;       /* Instructions on the path from the root. */
+    uint16_t size;   /* In guest bytes. */
+    uint16_t before; /* Instructions on the path from the root. */
     uint8_t instructions;
     uint8_t height; /* Nodes on that path. */
     uint8_t event_values;
-    uint8_t level : 2;     /* Of a call. */
-    bool on_probation : 1; /* A call that spends patience until it is inlined. */
-    bool retired : 1;      /* It may still run, but nothing leads to it any more. */
+    uint8_t level : 2;      /* Of a call. */
+    bool on_probation : 1;  /* A call that spends patience until it is inlined. */
+    bool retired : 1;       /* It may still run, but nothing leads to it any more. */
     bool enters_module : 1; /* A call whose edge is wrong once its target is unmapped. */
     bool has_event : 1;
     bool ends_rewritten : 1; /* Its event is committed before its last instruction. */

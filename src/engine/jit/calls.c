@@ -35,7 +35,8 @@ static void emit_return_check(struct cursor *cursor, enum reg stack, guest_addr 
 static void emit_mark(struct cursor *cursor, const struct edge *edge, bool open)
 {
     if (edge->marks && edge->is.level != LEVEL_DEEP)
-        emit_store_value(cursor->out, 1, per_thread(jit.anchor->active + function_at(edge->function)->mark),
+        emit_store_value(cursor->out, 1,
+                         per_thread(jit.anchor->active + function_at(edge->function)->mark),
                          edge->is.level + open);
 }
 
@@ -202,11 +203,15 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
 static uint32_t choose_edge(const struct cursor *cursor, const struct call_site *site,
                             struct callee callee, bool now)
 {
-    const struct heat_target *usual = cursor->hot ? heat_at(node_at(cursor->path)->place.pc)->targets : NULL;
+    const struct heat_target *usual =
+        cursor->hot ? heat_at(node_at(cursor->path)->place.pc)->targets : NULL;
     if (callee_marks(&callee))
-        callee.level = usual && usual->address == callee.address && !now ? usual->level : cursor->thread->active[function_at(callee.function)->mark];
+        callee.level = usual && usual->address == callee.address && !now
+                           ? usual->level
+                           : cursor->thread->active[function_at(callee.function)->mark];
     const uint32_t framed = edge_for(site, &callee);
-    if (!cursor->hot || callee.role != EDGE_FUNCTION || !edge_at(framed)->worth_inlining || !heat_allows_inlining(edge_at(framed)))
+    if (!cursor->hot || callee.role != EDGE_FUNCTION || !edge_at(framed)->worth_inlining ||
+        !heat_allows_inlining(edge_at(framed)))
         return framed;
     callee.inlined = true;
     callee.stateless =
@@ -242,9 +247,10 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 
     /* A tail call that changes no mark and whose cost nobody reads needs no frame. That is what
      * keeps endless tail calls in bounded memory. */
-    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) && !jit.settings.like_valgrind &&
-                                              callee.region == context_at(site.caller)->region &&
-                                              (edge->is.level == LEVEL_DEEP || !edge->marks));
+    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) &&
+                                                !jit.settings.like_valgrind &&
+                                                callee.region == context_at(site.caller)->region &&
+                                                (edge->is.level == LEVEL_DEEP || !edge->marks));
     const bool shares_frame = site.tail && !forwarding && callee.role != EDGE_STUB;
     const struct place entry = {
         .pc = target,
@@ -258,12 +264,14 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         const uint32_t other_level = cursor_link(cursor, LINK_LEVEL);
         link_at(other_level)->place.pc = target;
         link_at(other_level)->flags_saved = live;
-        emit_arithmetic(cursor->out, ALU_CMP, 1, per_thread(jit.anchor->active + function_at(edge->function)->mark),
+        emit_arithmetic(cursor->out, ALU_CMP, 1,
+                        per_thread(jit.anchor->active + function_at(edge->function)->mark),
                         edge->is.level);
         link_emit(cursor->out, IF_NOT_EQUAL, other_level);
         emit_mark(cursor, edge, true);
     }
-    const bool on_probation = cursor->hot && !frameless && !edge->weighed && heat_allows_inlining(edge);
+    const bool on_probation =
+        cursor->hot && !frameless && !edge->weighed && heat_allows_inlining(edge);
     if (on_probation)
         emit_probation(cursor);
     const uint32_t node_module = mappings_span(node_at(cursor->path)->place.pc).module;

@@ -46,7 +46,8 @@ static uint32_t add_context(struct context context)
                                        context.region, function_at(context.function)->module,
                                        context.inner};
     os_log(LOG_CONTEXT, &record, sizeof record, NULL, 0);
-    context.root = context.edge ? context_at(edge_at(context.edge)->is.caller)->root : call_graph.contexts.count;
+    context.root = context.edge ? context_at(edge_at(context.edge)->is.caller)->root
+                                : call_graph.contexts.count;
     const uint32_t id = table_add(&call_graph.contexts, {0});
     call_graph.contexts.rows[id] = context;
     return id;
@@ -78,7 +79,8 @@ struct callee callee_at(uint32_t caller, guest_addr target)
     const guest_addr start = span.known ? span.start : target;
     callee.function = function_for(start, span.module);
     const uint32_t name = span.flags >> FUNCTION_NAME_SHIFT;
-    function_at(callee.function)->mark = name ? function_for(~(guest_addr)name, span.module) : callee.function;
+    function_at(callee.function)->mark =
+        name ? function_for(~(guest_addr)name, span.module) : callee.function;
     if (start != target)
         callee.role = EDGE_LOCAL;
     else if (span.flags & FUNCTION_REGION)
@@ -121,10 +123,10 @@ uint32_t edge_for(const struct call_site *site, const struct callee *callee)
                            ? context_is_inner(site->caller, function_at(callee->function)->address)
                            : callee->level != LEVEL_OUTERMOST;
     const uint8_t nesting = context_at(site->caller)->nesting + 1;
-    edge_at(id)->callee =
-        callee->inlined
-            ? add_context((struct context){callee->function, id, callee->region, nesting, .inner = inner})
-            : framed_context(callee->function, inner, callee->region);
+    edge_at(id)->callee = callee->inlined
+                              ? add_context((struct context){callee->function, id, callee->region,
+                                                             nesting, .inner = inner})
+                              : framed_context(callee->function, inner, callee->region);
     return id;
 }
 

@@ -152,7 +152,8 @@ static void weigh_call(const struct node *call, int64_t runs)
     if (edge->is.inlined || call->retired || !heat_allows_inlining(edge) ||
         runs < hot_count() * (function->hot_size / INSTRUCTIONS_PER_BLOCK + 2) * tune[6] / 100)
         return;
-    edge->worth_inlining = function->hot_size <= (uint32_t)SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
+    edge->worth_inlining =
+        function->hot_size <= (uint32_t)SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
     edge->weighed = true;
     if (!call->on_probation)
         return;
@@ -167,12 +168,14 @@ static void retire_outgrown_code(void)
     for (uint32_t id = 1; id < cache.nodes.count; id++) {
         struct node *node = node_at(id);
         const struct context *root = node->hot && !node->retired ? root_of(node) : NULL;
-        if (root && root->epoch == epoch && root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100) {
+        if (root && root->epoch == epoch &&
+            root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100) {
             node->retired = true;
             links_detach(id);
         }
     }
-    for (struct context *root = call_graph.contexts.rows; root < call_graph.contexts.rows + call_graph.contexts.count; root++)
+    for (struct context *root = call_graph.contexts.rows;
+         root < call_graph.contexts.rows + call_graph.contexts.count; root++)
         if (root->epoch == epoch && root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100)
             root->hot_blocks = 0;
 }
@@ -204,17 +207,31 @@ void heat_refuel(struct thread *thread)
                                                  : FIRST_FUEL + cache.nodes.count * FUEL_PER_NODE;
     thread->patience_spent -= thread->patience;
     thread->fuel = (int32_t)least;
-    thread->patience = (int32_t)LESSER(GREATER(thread->patience_spent / 2, least), LESSER(least * MOST_GROWTH, INT32_MAX));
+    thread->patience = (int32_t)LESSER(GREATER(thread->patience_spent / 2, least),
+                                       LESSER(least * MOST_GROWTH, INT32_MAX));
     thread->patience_spent += thread->patience;
 }
 
 void tune_report(void);
 void tune_report(void)
 {
-    if (!tune[15]) return;
-    if (tune[15] > 1) { long f = sys(SYS_open, "/tmp/w/code.bin", 01101, 0644); uint64_t h[8] = {(uint64_t)cache.areas[0].start, (uint64_t)cache.areas[0].out.at, (uint64_t)cache.areas[1].start, (uint64_t)cache.areas[1].out.at, (uint64_t)jit.anchor};
-      sys(SYS_write, f, h, 64); sys(SYS_write, f, h[0], h[1]-h[0]); sys(SYS_write, f, h[2], h[3]-h[2]); }
+    if (!tune[15])
+        return;
+    if (tune[15] > 1) {
+        long f = sys(SYS_open, "/tmp/w/code.bin", 01101, 0644);
+        uint64_t h[8] = {(uint64_t)cache.areas[0].start, (uint64_t)cache.areas[0].out.at,
+                         (uint64_t)cache.areas[1].start, (uint64_t)cache.areas[1].out.at,
+                         (uint64_t)jit.anchor};
+        sys(SYS_write, f, h, 64);
+        sys(SYS_write, f, h[0], h[1] - h[0]);
+        sys(SYS_write, f, h[2], h[3] - h[2]);
+    }
     int hot = cache.areas[0].blocks.count, cold = cache.areas[1].blocks.count;
-    warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB %d %d %d exits %d tallies %d", cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count, link_new((struct link){0}),
-      call_graph.edges.count, call_graph.contexts.count, epoch, (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10, (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10, (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], heats.count);
+    warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB "
+         "%d %d %d exits %d tallies %d",
+         cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count,
+         link_new((struct link){0}), call_graph.edges.count, call_graph.contexts.count, epoch,
+         (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10,
+         (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10,
+         (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], heats.count);
 }

@@ -95,14 +95,16 @@ static bool translate_bound_stub(struct cursor *cursor, const struct insn *insn,
     const struct insn_form *form = &insn->form;
     guest_addr target;
     if (!cursor->hot || !stub || stub->is.role != EDGE_STUB || cursor->place.depth != 0 ||
-        form->kind != INSN_JUMP_INDIRECT || !form->rip_relative || form->fs || form->gs || insn->target % sizeof target ||
-        !emit_reaches(cursor->out, insn->target) || !guest_read(&target, insn->target, sizeof target) ||
+        form->kind != INSN_JUMP_INDIRECT || !form->rip_relative || form->fs || form->gs ||
+        insn->target % sizeof target || !emit_reaches(cursor->out, insn->target) ||
+        !guest_read(&target, insn->target, sizeof target) ||
         heat_at(node_at(cursor->path)->place.pc)->targets[0].address != target ||
         mappings_span(target).limit <= target || flags_are_live((struct place){.pc = target}))
         return false;
     const uint32_t miss = cursor_link(cursor, LINK_REBOUND);
     link_at(miss)->place.pc = insn->target;
-    emit_arithmetic(cursor->out, ALU_CMP, 4, near((const void *)(insn->target + 4)), (int32_t)(target >> 32));
+    emit_arithmetic(cursor->out, ALU_CMP, 4, near((const void *)(insn->target + 4)),
+                    (int32_t)(target >> 32));
     const cache_addr differs = emit_skip(cursor->out, IF_NOT_EQUAL);
     emit_arithmetic(cursor->out, ALU_CMP, 4, near((const void *)insn->target), (int32_t)target);
     emit_skip_end(cursor->out, differs);
@@ -130,7 +132,8 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
     const struct heat *heat = cursor->hot ? heat_at(node_at(cursor->path)->place.pc) : NULL;
     if (heat && heat->targets[0].count) {
         const guest_addr usual = heat->targets[0].address;
-        if ((!heat->many_targets || heat->targets[0].count * 2 > heat->runs) && mappings_span(usual).limit > usual)
+        if ((!heat->many_targets || heat->targets[0].count * 2 > heat->runs) &&
+            mappings_span(usual).limit > usual)
             return translate_thunk(cursor, &site, usual, heat->many_targets);
         if (emit_table(cursor, &site))
             return false;

@@ -14,7 +14,7 @@ enum link_kind {
     LINK_LEVEL,    /* Call `place.pc` at another recursion level. */
     LINK_ENTRY,    /* A host call, still on the shadow stack. */
     LINK_INDIRECT, /* No target has matched so far. */
-    LINK_REBOUND, /* The PLT slot at `place.pc` holds another target. */
+    LINK_REBOUND,  /* The PLT slot at `place.pc` holds another target. */
     LINK_TABLE,    /* An empty entry of a jump table. */
     /* These settle the thread. */
     LINK_ASSIST,

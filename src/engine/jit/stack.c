@@ -83,7 +83,8 @@ static struct landing close_frame(struct thread *thread)
 static void take_out_handler(struct thread *thread)
 {
     const uint64_t cost =
-        thread->clock - thread->handler_clocks[--thread->handlers % COUNT_OF(thread->handler_clocks)];
+        thread->clock -
+        thread->handler_clocks[--thread->handlers % COUNT_OF(thread->handler_clocks)];
     for (const struct shadow_frame *frame = stack_top(thread); frame < bottom_of(thread); frame++) {
         const uint32_t edge = landing_find(frame->landing).edge;
         thread->sums[edge] -= cost;
@@ -137,13 +138,15 @@ void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot)
     const bool at_start = callee.role == EDGE_FUNCTION && slot == thread->regs[RSP];
     callee.role = role;
     callee.inlined = false;
-    callee.level = callee_marks(&callee) ? thread->active[function_at(callee.function)->mark] : LEVEL_OUTERMOST;
+    callee.level = callee_marks(&callee) ? thread->active[function_at(callee.function)->mark]
+                                         : LEVEL_OUTERMOST;
     const uint32_t edge = edge_for(&site, &callee);
     open_frame(thread, (struct shadow_frame){detached_landing(edge), slot},
                (struct landing){.edge = edge});
     events_put_edge(thread, EVENT_CALL, edge_at(edge));
     if (role == EDGE_SIGNAL)
-        thread->handler_clocks[thread->handlers++ % COUNT_OF(thread->handler_clocks)] = thread->clock;
+        thread->handler_clocks[thread->handlers++ % COUNT_OF(thread->handler_clocks)] =
+            thread->clock;
     place->context = edge_at(edge)->callee;
     counter_add(thread, counter_shared(entry_node(edge), WHOLE_NODE, 0), 1);
     place->depth = at_start ? 0 : DEPTH_UNKNOWN;
@@ -244,15 +247,16 @@ bool stack_return_to(struct thread *thread, guest_addr target)
 void stack_drop_overwritten(struct thread *thread)
 {
     struct walk walk = walk_start(thread, thread->regs[RSP]);
-    for (unsigned closed = 1; !inlined_edge(walk.context) && walk.frame != bottom_of(thread); closed++) {
+    for (unsigned closed = 1; !inlined_edge(walk.context) && walk.frame != bottom_of(thread);
+         closed++) {
         const struct edge *edge = walk_edge(&walk);
         const guest_addr slot = walk.slot;
         guest_addr found;
         walk_outwards(&walk);
         if (edge->is.tail)
             continue;
-        if (!edge->is.site || slot != thread->regs[RSP] || !guest_read(&found, slot, sizeof found) ||
-            found == edge->site.return_address)
+        if (!edge->is.site || slot != thread->regs[RSP] ||
+            !guest_read(&found, slot, sizeof found) || found == edge->site.return_address)
             return;
         for (; closed > 0; closed--)
             close_activation(thread);

@@ -27,7 +27,7 @@ enum attention {
     ATTEND_RESET = 4,
     ATTEND_YIELD = 8,
     ATTEND_RECORDER = 16,
- ATTEND_TRAP = 32, /* It alone lets a system call go ahead. */
+    ATTEND_TRAP = 32, /* It alone lets a system call go ahead. */
 
 };
 
@@ -38,10 +38,10 @@ struct thread {
     _Alignas(64) uint8_t guest_vector[64];
     uint64_t spills[16];
     uint64_t clock;
-    int32_t fuel; /* Joins in unoptimised code until hot code is looked for. */
+    int32_t fuel;     /* Joins in unoptimised code until hot code is looked for. */
     int32_t patience; /* The same for calls that may be worth inlining. */
-    int32_t turn; /* Loop turns and calls until another thread may run, in a repeatable run. */
-    uint8_t wide; /* The upper part of `guest_vector` may be non-zero. */
+    int32_t turn;     /* Loop turns and calls until another thread may run, in a repeatable run. */
+    uint8_t wide;     /* The upper part of `guest_vector` may be non-zero. */
     uint64_t gs_base;
     uint64_t scratch[2];  /* The second stays 0. */
     uint64_t rsp_before;  /* An instruction that moves rsp in an unusual way. */

@@ -62,7 +62,8 @@ static void catch_fault(struct task *task, siginfo_t *info, greg_t *regs)
         os_next_chunk(thread);
         regs[REG_R11] = (greg_t)thread->shared->stream_at;
     } else if (info->si_code == BUS_ADRALN && info->si_signo == SIGBUS &&
-               (*(const uint8_t *)rip == UNALIGNED_PREFIX || (uint64_t)regs[REG_R11] == thread->shared->stream_at)) {
+               (*(const uint8_t *)rip == UNALIGNED_PREFIX ||
+                (uint64_t)regs[REG_R11] == thread->shared->stream_at)) {
         task->signals.unchecked = true;
         regs[REG_EFL] ^= FLAG_ALIGNMENT_CHECK | FLAG_TRAP;
     } else {
@@ -163,7 +164,8 @@ void signals_raise_trap(struct task *task)
     struct held_signal *held = &task->signals.held[HELD_FAULT];
     task->thread.flags |= task->signals.trap_flag ? FLAG_TRAP : 0;
     if (!held->info.si_signo) {
-        *held = (struct held_signal){{.si_signo = SIGTRAP, .si_code = TRAP_TRACE}, .trap = DEBUG_TRAP};
+        *held =
+            (struct held_signal){{.si_signo = SIGTRAP, .si_code = TRAP_TRACE}, .trap = DEBUG_TRAP};
         held->info.si_addr = (void *)task->thread.place.pc;
     }
     task->thread.attention |= ATTEND_SIGNAL;

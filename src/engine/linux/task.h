@@ -27,7 +27,7 @@ struct task_signals {
     uint64_t mask;
     uint64_t wait_mask; /* In force, in place of `mask`, while `waiting`. */
     bool waiting;
-    bool poked; /* The engine's own signal ended a system call. */
+    bool poked;     /* The engine's own signal ended a system call. */
     bool unchecked; /* One instruction of the translator's runs without the alignment check. */
     bool entering;  /* The trap flag is set, but no instruction of the guest has run yet. */
     bool trap_flag; /* The guest's, while ATTEND_TRAP is set. */

@@ -14,7 +14,8 @@ static void *pass_on(void *argument)
     const long self = (long)argument;
     char byte;
     for (int round = 0; round < ROUNDS; round++)
-        if (read(pipes[self][0], &byte, 1) != 1 || write(pipes[(self + 1) % THREADS][1], &byte, 1) != 1)
+        if (read(pipes[self][0], &byte, 1) != 1 ||
+            write(pipes[(self + 1) % THREADS][1], &byte, 1) != 1)
             _exit(1);
     finished++;
     return NULL;

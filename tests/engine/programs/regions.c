@@ -8,7 +8,8 @@
 #define REGION __attribute__((noinline, noipa)) static void
 
 void work(long rounds);
-__asm__(".text; .type work, @function; work: mov %rdi, %rcx; 1: dec %rcx; jnz 1b; ret; .size work, . - work");
+__asm__(".text; .type work, @function; work: mov %rdi, %rcx; 1: dec %rcx; jnz 1b; ret; .size work, "
+        ". - work");
 
 static jmp_buf escape;
 
