@@ -179,19 +179,6 @@ static void take_exit(struct thread *thread)
 {
     const uint32_t id = thread->exit_link;
     thread->exit_link = 0;
-    extern int tune[16];
-    tune[14]++;
-    if (tune[13] && tune[14] % 4999 == 0) {
-        struct link *l = link_at(id);
-        uint64_t pc = l->from && node_at(l->from)->instructions ? node_at(l->from)->place.pc
-                                                                : l->place.pc,
-                 w[4] = {0};
-        if (l->kind == LINK_RETURN_MISS)
-            guest_read(&pc, thread->regs[R11], 8), pc -= 8;
-        guest_read(w, pc, 32);
-        warn("X %d d%d m%d n%d %lx %lx %lx %lx", l->kind, l->place.depth,
-             (int)mappings_span(pc).module, (int)node_at(l->from)->size, w[0], w[1], w[2], w[3]);
-    }
     if (link_at(id)->kind == LINK_ASSIST) {
         assist(thread, link_at(id));
         return;

@@ -7,14 +7,18 @@
 
 #include "engine/jit/links.h"
 
-int tune[16] = {250, 60, 6, 8, 1, 400, 500, 500};
-#define DEFAULT_HOT_COUNT tune[0]
-#define SMALL_FUNCTION tune[1]
-#define MAX_NESTING tune[2]
-#define FUEL_PER_NODE tune[3]
-#define LARGE_FUNCTION tune[5]
-
-enum { FIRST_FUEL = 20000, MOST_GROWTH = 256, INSTRUCTIONS_PER_BLOCK = 4 };
+enum {
+    DEFAULT_HOT_COUNT = 250,
+    /* Translating one block again costs about as much as this many times `hot_count` calls. */
+    CALL_FACTOR = 5,
+    INSTRUCTIONS_PER_BLOCK = 4,
+    SMALL_FUNCTION = 60, /* In hot instructions. */
+    LARGE_FUNCTION = 400,
+    MAX_NESTING = 6,
+    FIRST_FUEL = 20000,
+    FUEL_PER_NODE = 8,
+    MOST_GROWTH = 256,
+};
 
 struct flow {
     int64_t runs, counted_arrivals;
@@ -39,7 +43,12 @@ void heat_clear(void)
 
 static int64_t hot_count(void)
 {
-    return jit.settings.hot_count ? jit.settings.hot_count : (uint32_t)DEFAULT_HOT_COUNT;
+    return jit.settings.hot_count ? jit.settings.hot_count : DEFAULT_HOT_COUNT;
+}
+
+static int64_t calls_per_block(void)
+{
+    return jit.settings.hot_count ? jit.settings.hot_count : DEFAULT_HOT_COUNT * CALL_FACTOR;
 }
 
 const struct heat *heat_at(guest_addr pc)
@@ -54,7 +63,7 @@ bool heat_allows_inlining(const struct edge *edge)
     /* Unwinding needs to know where an inlined call's return address is. */
     return edge->is.role == EDGE_FUNCTION && edge->site.depth != DEPTH_UNKNOWN &&
            !(edge->is.tail && edge->is.level == LEVEL_DEEP) && edge->is.region == caller->region &&
-           !function->irregular && function->hot_size <= (uint32_t)LARGE_FUNCTION &&
+           !function->irregular && function->hot_size <= LARGE_FUNCTION &&
            caller->nesting < MAX_NESTING && !context_includes(edge->is.caller, edge->function);
 }
 
@@ -150,10 +159,10 @@ static void weigh_call(const struct node *call, int64_t runs)
     struct edge *edge = edge_at(call->edge);
     const struct function *function = function_at(edge->function);
     if (edge->is.inlined || call->retired || !heat_allows_inlining(edge) ||
-        runs < hot_count() * (function->hot_size / INSTRUCTIONS_PER_BLOCK + 2) * tune[6] / 100)
+        runs < calls_per_block() * (function->hot_size / INSTRUCTIONS_PER_BLOCK + 2))
         return;
     edge->worth_inlining =
-        function->hot_size <= (uint32_t)SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
+        function->hot_size <= SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
     edge->weighed = true;
     if (!call->on_probation)
         return;
@@ -162,21 +171,25 @@ static void weigh_call(const struct node *call, int64_t runs)
     root->epoch = epoch;
 }
 
+static bool is_outgrown(const struct context *root)
+{
+    return root->epoch == epoch && root->wasted >= calls_per_block() * root->hot_blocks;
+}
+
 /* Inlining changes the paths of a whole function, so all its hot code is made again. */
 static void retire_outgrown_code(void)
 {
     for (uint32_t id = 1; id < cache.nodes.count; id++) {
         struct node *node = node_at(id);
         const struct context *root = node->hot && !node->retired ? root_of(node) : NULL;
-        if (root && root->epoch == epoch &&
-            root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100) {
+        if (root && is_outgrown(root)) {
             node->retired = true;
             links_detach(id);
         }
     }
     for (struct context *root = call_graph.contexts.rows;
          root < call_graph.contexts.rows + call_graph.contexts.count; root++)
-        if (root->epoch == epoch && root->wasted >= hot_count() * root->hot_blocks * tune[7] / 100)
+        if (is_outgrown(root))
             root->hot_blocks = 0;
 }
 
@@ -210,28 +223,4 @@ void heat_refuel(struct thread *thread)
     thread->patience = (int32_t)LESSER(GREATER(thread->patience_spent / 2, least),
                                        LESSER(least * MOST_GROWTH, INT32_MAX));
     thread->patience_spent += thread->patience;
-}
-
-void tune_report(void);
-void tune_report(void)
-{
-    if (!tune[15])
-        return;
-    if (tune[15] > 1) {
-        long f = sys(SYS_open, "/tmp/w/code.bin", 01101, 0644);
-        uint64_t h[8] = {(uint64_t)cache.areas[0].start, (uint64_t)cache.areas[0].out.at,
-                         (uint64_t)cache.areas[1].start, (uint64_t)cache.areas[1].out.at,
-                         (uint64_t)jit.anchor};
-        sys(SYS_write, f, h, 64);
-        sys(SYS_write, f, h[0], h[1] - h[0]);
-        sys(SYS_write, f, h[2], h[3] - h[2]);
-    }
-    int hot = cache.areas[0].blocks.count, cold = cache.areas[1].blocks.count;
-    warn("nodes %d hot %d cold %d insns %d counters %d links %d edges %d contexts %d epochs %d KB "
-         "%d %d %d exits %d tallies %d",
-         cache.nodes.count, hot, cold, cache.instructions.count, cache.counters.count,
-         link_new((struct link){0}), call_graph.edges.count, call_graph.contexts.count, epoch,
-         (int)(cache.areas[0].out.at - cache.areas[0].start) >> 10,
-         (int)(cache.areas[1].out.at - cache.areas[1].start) >> 10,
-         (int)(cache.areas[2].out.at - cache.areas[2].start) >> 10, tune[14], heats.count);
 }

@@ -11,9 +11,7 @@
 #include "engine/jit/indirect.h"
 #include "engine/jit/liveness.h"
 
-extern int tune[16];
-#define COLD_BUDGET tune[4]
-enum { HOT_BUDGET = 64, CHAIN_BYTES = 8192 };
+enum { COLD_BUDGET = 1, HOT_BUDGET = 64, CHAIN_BYTES = 8192 };
 
 /* Code that a host call can go to. */
 struct entry {

@@ -93,14 +93,6 @@ int main(int argc, char **argv)
     sys(SYS_prctl, PR_SET_NAME, base_name(path));
 
     greet(&stack);
-    extern int tune[16];
-    for (char **v = stack.envp; *v; v++)
-        if (!strncmp(*v, "TUNE", 4)) {
-            const char *t = *v + 4;
-            long i = text_number(&t);
-            t++;
-            tune[i] = (int)text_number(&t);
-        }
     prepare_cpu(&stack);
     jit.limits = limits_for_translator(&jit.settings);
     struct task *task =

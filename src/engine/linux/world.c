@@ -160,8 +160,6 @@ void world_end(struct task *task)
         return;
     }
     world_stop(task);
-    extern void tune_report(void);
-    tune_report();
     const struct message message = {.kind = MESSAGE_EXIT};
     if (jit.settings.wait_at_exit)
         channel_ask(message, NULL, &(char){0}, 1);
