@@ -31,6 +31,11 @@ def rounds_by_file(quern):
     return {path.name: rounds_in(quern, path) for path in quern.folder.glob("out*")}
 
 
+def trigger_of(quern, name):
+    return quern.report(name)["facts"].get("trigger") or header(quern.folder / name,
+                                                                "desc: Trigger")[0]
+
+
 @each_launcher
 def test_requests(quern, script, launcher):
     words = "running 1 zero 2 dump 4 toggle 8 toggle 16 stop 32 start 64 warm 128".split()
@@ -39,7 +44,7 @@ def test_requests(quern, script, launcher):
     # Callgrind counts calls even while it does not collect, and this takes one off for each.
     found["out.2"] += launcher[0] == "valgrind"
     assert found == {"out.1": 2, "out.2": 4 + 16 + 64, "out": 128}
-    assert "warm" in str(quern.report("out.2")["facts"])
+    assert trigger_of(quern, "out.2") in ("warm", "Client Request: warm")
 
 
 def test_stacks_hold_only_what_was_counted(quern, script):
@@ -94,7 +99,7 @@ def test_control(quern, script, launcher):
         assert rounds_by_file(quern) == {"out.1": 2}
         program.go_on()
     assert rounds_by_file(quern) == {"out.1": 2, "out": 4 + 16}
-    assert "warm" in str(quern.report("out.1")["facts"])
+    assert trigger_of(quern, "out.1") in ("warm", "dump warm")
 
 
 def test_control_reaches_a_busy_program(quern, script):

@@ -57,3 +57,17 @@ def test_a_warning_would_be_seen(complaints, tmp_path):
 def test_a_recording_opens_without_a_warning(quern, complaints, command):
     quern("record", "--format", "callgrind", "-o", "callgrind.out.quern", "--", *command)
     assert complaints("callgrind.out.quern") == []
+
+
+@pytest.mark.usefixtures("translator")
+@pytest.mark.parametrize("options", [
+    "--tool=callgrind",
+    "--tool=callgrind --dump-instr=yes --collect-jumps=yes --cache-sim=yes --branch-sim=yes",
+    "--tool=callgrind --separate-callers=2 --collect-systime=nsec --compress-strings=no",
+    "--tool=callgrind --dump-every-bb=50000 --combine-dumps=yes --compress-strings=no",
+    "--tool=cachegrind --cache-sim=yes",
+])
+def test_a_stand_ins_file_opens_without_a_warning(quern, complaints, options):
+    tool = options.split()[0].removeprefix("--tool=")
+    quern("valgrind", *options.split(), f"--{tool}-out-file={tool}.out.quern", "ls", "-l", "/usr")
+    assert complaints(f"{tool}.out.quern") == []
