@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/glob.h"
 #include "base/span.h"
 
 enum { ALL_LEVELS = 1 << 30 };
@@ -15,26 +16,6 @@ struct detail {
     bool parameters, return_type;
     bool marks; /* Write "..." where something was left out. */
 };
-
-bool glob_matches(const char *glob, const char *text)
-{
-    const char *after_star = NULL, *retry = NULL;
-    while (*text) {
-        if (*glob == '*') {
-            after_star = ++glob;
-            retry = text;
-        } else if (*glob == '?' || *glob == *text) {
-            glob++;
-            text++;
-        } else if (after_star) {
-            glob = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return glob[strspn(glob, "*")] == '\0';
-}
 
 static bool is_word_letter(char letter)
 {

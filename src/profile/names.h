@@ -3,9 +3,6 @@
 
 #include "base/alloc.h"
 
-/* `*` stands for any text and `?` for one byte. Brackets are literal, as names are full of them. */
-bool glob_matches(const char *glob, const char *text);
-
 /* Also tries the name without compiler suffixes, then without parameters, return type and template
  * arguments: "ns::f" matches "int ns::f<char>(char) const [clone .isra.0]". */
 bool name_matches(const char *glob, const char *name);

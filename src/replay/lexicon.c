@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "base/macros.h"
 #include "symbols/demangle.h"
 #include "symbols/source.h"
@@ -17,26 +18,6 @@ struct lexicon_object {
     symbol_map symbols;
     const char **names; /* By symbol; NULL until needed. */
 };
-
-bool wildcard_matches(const char *pattern, const char *text)
-{
-    const char *after_star = NULL, *resume = NULL;
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            resume = text;
-        } else if (*pattern == '?' || *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++resume;
-        } else {
-            return false;
-        }
-    }
-    return !pattern[strspn(pattern, "*")];
-}
 
 static const char *own(struct lexicon *lexicon, const char *text)
 {
@@ -160,7 +141,7 @@ static void apply_options(const struct replay_settings *settings, enum section_k
     if (settings->pop_on_jump || strncmp(function->name, resolver, strlen(resolver)) == 0)
         function->rules |= 1 << RULE_POP_ON_JUMP;
     vec_for_each (rule, &settings->function_rules) {
-        if (!wildcard_matches(rule->glob, function->name))
+        if (!glob_matches(rule->glob, function->name))
             continue;
         function->rules |= 1 << rule->kind;
         if (rule->kind == RULE_CALLERS)

@@ -62,6 +62,3 @@ static inline bool function_has_rule(const struct named_function *function,
 {
     return function->rules >> kind & 1;
 }
-
-/* Valgrind's patterns: * stands for any text and ? for one character. */
-bool wildcard_matches(const char *pattern, const char *text);

@@ -1,6 +1,7 @@
 /* selection.c - the choices that the text and JSON reports share. */
 #include "report/selection.h"
 
+#include "base/glob.h"
 #include "base/macros.h"
 #include "base/suggest.h"
 #include "profile/names.h"

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/radix.h"
 #include "symbols/candidates.h"
 
 static void candidates_from_sections(const struct elf_file *file, candidate_list *list)
@@ -20,41 +21,15 @@ static void candidates_from_sections(const struct elf_file *file, candidate_list
                                 .origin = known[i].origin});
 }
 
-/* Sorts rows by their high halves, in which only the bits of `differing` vary. The buffers may
- * change places. A radix sort, since a program that maps a large library waits for this. */
-static void sort_rows(uint64_t **rows, uint64_t **spare, size_t count, uint32_t differing)
+/* The candidates' starts and indexes, in order of start. */
+static keyed_list order_by_start(const candidate_list *list)
 {
-    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    for (unsigned shift = 32; shift < 64 && differing >> (shift - 32); shift += DIGIT_BITS) {
-        uint64_t *from = *rows, *to = *spare;
-        uint32_t next[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            next[(from[i] >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            next[digit] += next[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[next[(from[i] >> shift) % DIGITS]++] = from[i];
-        *rows = to;
-        *spare = from;
-    }
-}
-
-/* Returns rows whose low halves are the candidates' indexes, in order of start. */
-static uint64_t *order_by_start(const candidate_list *list)
-{
-    uint64_t *rows = xrealloc(NULL, list->count, sizeof *rows);
-    uint64_t *spare = xrealloc(NULL, list->count, sizeof *spare);
-    uint64_t differing = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        rows[i] = list->items[i].start << 32 | i;
-        differing |= list->items[i].start ^ list->items[0].start;
-    }
-    sort_rows(&rows, &spare, list->count, differing);
-    for (size_t i = 0; differing >> 32 && i < list->count; i++)
-        rows[i] = (list->items[(uint32_t)rows[i]].start >> 32 << 32) | (uint32_t)rows[i];
-    sort_rows(&rows, &spare, list->count, differing >> 32);
-    free(spare);
-    return rows;
+    keyed_list order = {0};
+    vec_reserve(&order, list->count);
+    for (uint32_t i = 0; i < list->count; i++)
+        vec_push(&order, {list->items[i].start, i});
+    radix_sort(&order);
+    return order;
 }
 
 static size_t underscores(const char *name)
@@ -175,15 +150,15 @@ void binary_list_functions(struct binary *binary)
     candidates_from_eh_frame(binary->file, &list);
     candidates_from_sections(binary->file, &list);
 
-    uint64_t *order = order_by_start(&list);
+    keyed_list order = order_by_start(&list);
     struct sweep sweep = {.file = binary->file, .functions = &binary->functions};
     vec_reserve(&binary->functions, list.count);
     for (size_t i = 0; i < list.count;) {
-        __builtin_prefetch(&list.items[(uint32_t)order[LESSER(i + 16, list.count - 1)]]);
-        struct candidate best = list.items[(uint32_t)order[i]];
+        __builtin_prefetch(&list.items[order.items[LESSER(i + 16, list.count - 1)].value]);
+        struct candidate best = list.items[order.items[i].value];
         uint32_t size = best.size; /* For a name that has none of its own. */
-        while (++i < list.count && list.items[(uint32_t)order[i]].start == best.start) {
-            const struct candidate *alias = &list.items[(uint32_t)order[i]];
+        while (++i < list.count && order.items[i].key == best.start) {
+            const struct candidate *alias = &list.items[order.items[i].value];
             size = GREATER(size, alias->size);
             if (compare_aliases(alias, &best) < 0)
                 best = *alias;
@@ -195,5 +170,5 @@ void binary_list_functions(struct binary *binary)
     advance(&sweep, UINT64_MAX);
     vec_free(&sweep.open);
     vec_free(&list);
-    free(order);
+    vec_free(&order);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/glob.h"
 #include "base/span.h"
 #include "cli/compat/valgrind/option_table.h"
 #include "replay/lexicon.h"
@@ -171,7 +172,7 @@ static bool any_matches(const char *patterns, const char *text)
     for (struct span rest = span_of(patterns ? patterns : ""); !found && !span_is_empty(rest);) {
         const struct span next = span_until(&rest, ',');
         char *pattern = xstrndup(next.at, span_length(next));
-        found = *pattern && wildcard_matches(pattern, text);
+        found = *pattern && glob_matches(pattern, text);
         free(pattern);
     }
     return found;
