@@ -62,7 +62,7 @@ uint32_t course_find_module(const struct course *course, const struct objects *o
 uint32_t course_point(struct course *course, uint32_t module, uint64_t address);
 
 /* The first `completed` instructions of a node, or all that it has. */
-struct course_block course_block(struct course *course, uint32_t node, unsigned completed);
+struct course_block course_block(struct course *course, uint32_t id, unsigned completed);
 
 static inline uint32_t course_target(const struct course *course, uint32_t edge)
 {

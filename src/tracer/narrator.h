@@ -32,12 +32,12 @@ struct narration {
 
 struct narration narration_start(struct narrator *narrator, struct course *course,
                                  const struct thread_identity *who);
-void narration_tell(struct narration *narration, const struct step *steps, size_t count);
+void narration_tell(struct narration *self, const struct step *steps, size_t count);
 /* Starts in mid-stack, just before the step `first`, under frames that `opened` lists as the steps
  * that opened them, outermost first. `origin` is a point in the outermost function. */
-void narration_join(struct narration *narration, uint32_t origin, const struct step *opened,
+void narration_join(struct narration *self, uint32_t origin, const struct step *opened,
                     size_t count, const struct step *first);
-void narration_end(struct narration *narration);
+void narration_end(struct narration *self);
 
 /* Releases what a narrator has kept in the course. */
 void narrator_forget(struct course *course);

@@ -20,10 +20,10 @@ struct tracer *tracer_open(struct recorder *recorder, const struct trace_options
                            size_t last, struct error *err);
 
 /* Only a flight recorder can. */
-bool tracer_can_dump(const struct tracer *tracer);
+bool tracer_can_dump(const struct tracer *self);
 /* Writes what it now holds of one process to other files, and goes on. */
-bool tracer_dump(struct tracer *tracer, uint32_t pid, const char *pattern, struct error *err);
+bool tracer_dump(struct tracer *self, uint32_t pid, const char *pattern, struct error *err);
 
 /* Once the recorder has run, completes the output, or drops it unless `keep` is set. Frees the
  * tracer; call it before the recorder is freed. */
-bool tracer_close(struct tracer *tracer, bool keep, struct error *err);
+bool tracer_close(struct tracer *self, bool keep, struct error *err);

@@ -46,8 +46,8 @@ struct walker {
 };
 
 /* For the events of STREAM_CALLS and of STREAM_BLOCKS. Each returns false if they make no sense. */
-bool walker_read_calls(struct walker *walker, const uint8_t *bytes, size_t size);
-bool walker_read_blocks(struct walker *walker, const uint8_t *bytes, size_t size);
+bool walker_read_calls(struct walker *self, const uint8_t *bytes, size_t size);
+bool walker_read_blocks(struct walker *self, const uint8_t *bytes, size_t size);
 /* `engine_clock` is the thread's last. Its frames stay as they are. */
-void walker_finish(struct walker *walker, uint64_t engine_clock);
-void walker_free(struct walker *walker);
+void walker_finish(struct walker *self, uint64_t engine_clock);
+void walker_free(struct walker *self);
