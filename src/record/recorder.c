@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -174,10 +175,11 @@ static bool has_exited(pid_t pid)
     return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == pid;
 }
 
+/* An image that has ended may have left messages, if the observer is slow. */
 static bool has_backlog(const struct recorder *recorder)
 {
     vec_for_each (image, &recorder->images)
-        if (recv((*image)->socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
+        if (poll(&(struct pollfd){(*image)->socket, POLLRDHUP, 0}, 1, 0) > 0)
             return true;
     return false;
 }

@@ -173,6 +173,18 @@ def test_a_kill_while_the_reader_lags_repeats_no_events(quern, story):
     assert len({int(b) - int(a) for a, b in zip(clocks, clocks[1:])}) == 1
 
 
+def test_a_slow_reader_gets_everything(quern, story):
+    with subprocess.Popen([quern.path, "trace", "--region", "repeat", story, "threads", "100"],
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        text = ""
+        for _ in range(5):
+            text += process.stdout.read(200_000)
+            time.sleep(0.3)
+        text += process.stdout.read()
+        assert process.stderr.read() == "the end\n"
+    assert outline(text).count("Call to leaf") == 100 * 100
+
+
 def test_old_threads_are_forgotten(quern, story):
     done = quern("trace", "--last", 1000, story, "threads", 1)
     left_out = int(re.search(r"(\d+) threads that ended earlier", done.stderr)[1])
