@@ -172,10 +172,16 @@ static uint32_t add_run(struct entering *entering, const struct harvest_run *run
         return 0;
     source.count = run->completed;
     source.instructions = NULL;
-    const uint32_t block = book_block(entering->book, &source, RULES_CALLGRIND);
+    struct image_node *node = &entering->subject->image->nodes.items[run->node];
+    const uint32_t context = context_of(entering, &node->is);
+    /* Most nodes are harvested once, and searching for them would take half the time of a dump. */
+    const bool whole = run->completed == node->is.instructions;
     const uint32_t instance =
-        book_instance(entering->book, block,
-                      context_of(entering, &entering->subject->image->nodes.items[run->node].is));
+        whole && !node->block
+            ? book_add_block(entering->book, &source, context)
+            : book_instance(entering->book, whole ? node->block : book_block(entering->book, &source, RULES_CALLGRIND), context);
+    if (whole)
+        node->block = entering->book->instances.items[instance].block;
     entering->book->instances.items[instance].runs += run->count;
     return instance;
 }
@@ -242,6 +248,9 @@ uint32_t counted_add(const struct subject *subject, struct lexicon *lexicon,
 {
     struct entering entering = {subject, lexicon, replay_book(subject->replay),
                                 .part = thread.part};
+    const uint64_t handled = lexicon->settings->rules == RULES_CALLGRIND
+                                 ? add_calls(&entering, harvest, thread.collecting)
+                                 : 0;
     uint64_t instructions = 0, blocks = 0;
     uint32_t requester = 0;
     vec_for_each (run, &harvest->runs) {
@@ -257,9 +266,6 @@ uint32_t counted_add(const struct subject *subject, struct lexicon *lexicon,
         instructions += instance ? counted.count * run->completed : 0;
         blocks += run->count;
     }
-    const uint64_t handled = lexicon->settings->rules == RULES_CALLGRIND
-                                 ? add_calls(&entering, harvest, thread.collecting)
-                                 : 0;
     replay_add_counted(subject->replay, thread.part, instructions - LESSER(handled, instructions),
                        blocks);
     finish(&entering);

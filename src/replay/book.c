@@ -99,6 +99,15 @@ uint32_t book_block(struct book *book, const struct block_source *source, enum c
     return id;
 }
 
+uint32_t book_add_block(struct book *book, const struct block_source *source, uint32_t context)
+{
+    const uint32_t id = book->blocks.count;
+    vec_push(&book->blocks, {.code = source->code, .identity = id});
+    describe_block(book, &book->blocks.items[id], source, RULES_CALLGRIND);
+    vec_push(&book->instances, {.block = id, .context = context});
+    return book->instances.count - 1;
+}
+
 uint32_t book_context(struct book *book, struct book_context context)
 {
     return INTERN(book, contexts, context, sizeof context);

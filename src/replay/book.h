@@ -107,6 +107,8 @@ uint32_t book_context(struct book *book, struct book_context context);
 uint32_t book_chain(struct book *book, struct book_chain chain);
 uint32_t book_instance(struct book *book, uint32_t block, uint32_t context);
 uint32_t book_arc(struct book *book, uint32_t from, uint32_t to);
+/* Adds a block and an instance of it, without looking for equal ones. Returns the instance. */
+uint32_t book_add_block(struct book *book, const struct block_source *source, uint32_t context);
 /* An instance that only stands for a place, as the end of an arc. */
 uint32_t book_place(struct book *book, struct code_address code, uint32_t context);
 
