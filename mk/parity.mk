@@ -1,4 +1,4 @@
 # Every option set of the parity suite on every program. $VALGRIND names the Valgrind to compare.
 .PHONY: parity
 parity: all packages-test
-	PARITY=all $(PYTHON) -m pytest -n2 tests/compare/test_valgrind_parity.py
+	PARITY=all VALGRIND=$(VALGRIND) $(PYTHON) -m pytest -n2 tests/compare/test_valgrind_parity.py

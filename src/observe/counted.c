@@ -179,7 +179,10 @@ static uint32_t add_run(struct entering *entering, const struct harvest_run *run
     const uint32_t instance =
         whole && !node->block
             ? book_add_block(entering->book, &source, context)
-            : book_instance(entering->book, whole ? node->block : book_block(entering->book, &source, RULES_CALLGRIND), context);
+            : book_instance(entering->book,
+                            whole ? node->block
+                                  : book_block(entering->book, &source, RULES_CALLGRIND),
+                            context);
     if (whole)
         node->block = entering->book->instances.items[instance].block;
     entering->book->instances.items[instance].runs += run->count;

@@ -48,6 +48,12 @@ struct replay_host subject_host(struct subject *subject,
     return (struct replay_host){subject, find_block, find_edge, dump};
 }
 
+bool subject_runs(const struct image *image, uint32_t slice)
+{
+    const struct shared_thread thread = image_thread_state(image, slice);
+    return thread.state == SLICE_RUNNING;
+}
+
 struct replay_thread *subject_thread(const struct subject *subject, uint32_t slice)
 {
     struct image_thread *thread = image_thread(subject->image, slice);

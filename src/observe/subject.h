@@ -18,6 +18,7 @@ bool subject_block(const struct subject *subject, uint32_t node, struct block_so
 struct replay_host subject_host(struct subject *subject,
                                 void (*dump)(void *subject, uint32_t part, const char *trigger));
 
+bool subject_runs(const struct image *image, uint32_t slice);
 /* The replay's thread for a slice, which is started if need be. */
 struct replay_thread *subject_thread(const struct subject *subject, uint32_t slice);
 void subject_end_thread(const struct subject *subject, uint32_t slice);

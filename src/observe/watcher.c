@@ -169,7 +169,7 @@ static json_t *describe_threads(struct watcher *watcher, const struct subject *s
     struct image *image = subject->image;
     VEC(struct stopped_thread) stopped = {0};
     for (uint32_t slice = 0; slice < LESSER(image->header->slices, SHARED_MAX_SLICES); slice++) {
-        if (image_thread_state(image, slice).state != SLICE_RUNNING)
+        if (!subject_runs(image, slice))
             continue;
         struct stopped_thread thread = {slice, subject_open_edges(image, slice, MOST_FRAMES), {0}};
         if (subject->replay && image_thread(image, slice)->observed)

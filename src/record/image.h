@@ -14,7 +14,7 @@ struct image_node {
     uint32_t
         lengths;     /* Where its instructions start in `lengths`, and in `code` if that is kept. */
     uint32_t before; /* Instructions on the path from the root. */
-    uint32_t block;  /* The ledger's name for it, or 0. */
+    uint32_t block;  /* Its name to whoever takes the harvests, or 0. */
 };
 
 /* The ledger's blocks. */

@@ -11,7 +11,7 @@ struct naming {
     struct book_profile result;
     struct profile_location *owners; /* By context: its function and context in the profile. */
     const char *last_file;
-    uint32_t last_file_id;
+    uint32_t last_file_id, last_location;
 };
 
 static uint32_t file_id(struct naming *naming, const char *path)
@@ -77,7 +77,13 @@ static uint32_t locate(struct naming *naming, uint32_t instance, unsigned offset
             naming->result.profile, (struct profile_function){.name = name, .file = location.file});
         *length = LESSER(*length, named);
     }
-    return profile_location(naming->result.profile, location);
+    struct profile *profile = naming->result.profile;
+    const struct profile_location *last = &profile->locations.items[naming->last_location];
+    if (location.address != last->address || location.function != last->function ||
+        location.context != last->context || location.file != last->file ||
+        location.line != last->line)
+        naming->last_location = profile_location(profile, location);
+    return naming->last_location;
 }
 
 static uint32_t locate_instruction(struct naming *naming, uint32_t instance, unsigned instruction)
@@ -170,6 +176,20 @@ static int compare_blocks(const void *left, const void *right)
                                       : ORDER(a->address, b->address);
 }
 
+/* The engine may have several copies of one block. */
+static void sort_blocks(struct book_profile *result)
+{
+    vec_sort(&result->blocks, compare_blocks);
+    size_t kept = 0;
+    vec_for_each (block, &result->blocks) {
+        if (kept && compare_blocks(&result->blocks.items[kept - 1], block) == 0)
+            result->blocks.items[kept - 1].runs += block->runs;
+        else
+            result->blocks.items[kept++] = *block;
+    }
+    result->blocks.count = kept;
+}
+
 struct book_profile book_profile_new(const struct book *book, struct lexicon *lexicon,
                                      uint32_t part, bool by_address)
 {
@@ -198,7 +218,7 @@ struct book_profile book_profile_new(const struct book *book, struct lexicon *le
         if (jump->taken && book_is_in_part(book, jump->from, part) &&
             !book_context_of(book, jump->from)->site)
             add_jump(&naming, jump);
-    vec_sort(&naming.result.blocks, compare_blocks);
+    sort_blocks(&naming.result);
     free(naming.owners);
     free(shown);
     return naming.result;

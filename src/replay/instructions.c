@@ -140,14 +140,15 @@ static void repeat(struct replay *replay, struct site site, const struct effects
     uint64_t values[REPEAT_VALUES];
     memcpy(values, at, sizeof values);
     const uint64_t turns = values[REPEAT_RCX] - values[REPEAT_RCX_AFTER];
+    const bool runs_out = !turns || effects->repetition == REPEATS || values[REPEAT_RSI] >> 56;
+    values[REPEAT_RSI] &= UINT64_MAX >> 8;
     if (replay->memory) {
         for (unsigned i = 0; i < MOST_OPERANDS && effects->operands[i].size; i++)
             charge_site(replay, site, COLUMN_IR + effects->operands[i].kind, turns);
         simulate_turns(replay, site, effects, values, turns);
     }
     if (replay->settings->rules != RULES_QUERN)
-        count_as_loop(replay, site, effects, turns, turns + (!turns || !values[REPEAT_RCX_AFTER]),
-                      count_known);
+        count_as_loop(replay, site, effects, turns, turns + runs_out, count_known);
 }
 
 /* What every run counts as. A whole block's share is in its runs, but not yet in the totals. */

@@ -2,10 +2,11 @@
 #include "sim/cache.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/macros.h"
+
+enum { MOST_SLOTS_BY_SET = 1 << 18 };
 
 static void allocate(struct cache *cache)
 {
@@ -13,13 +14,14 @@ static void allocate(struct cache *cache)
     cache->displaced = xcalloc(cache->set_mask + 1, sizeof *cache->displaced);
 }
 
-void cache_init(struct cache *cache, struct cache_geometry geometry)
+void cache_init(struct cache *cache, struct cache_geometry geometry, bool has_shortcuts)
 {
     const uint32_t slots = geometry.size / geometry.line;
     *cache = (struct cache){.line_bits = __builtin_ctz(geometry.line),
                             .set_mask = slots / geometry.ways - 1,
                             .ways = geometry.ways,
-                            .slots = slots};
+                            .slots = slots,
+                            .by_way = !has_shortcuts && slots > MOST_SLOTS_BY_SET};
     allocate(cache);
 }
 
@@ -29,11 +31,13 @@ void cache_copy(struct cache *copy, const struct cache *cache)
     allocate(copy);
     /* Most of a large cache is usually empty, and need not become resident. */
     for (size_t set = 0; set <= cache->set_mask; set++) {
-        const size_t first = set * cache->ways;
-        if (!cache->entries[first].line)
-            continue;
-        memcpy(copy->entries + first, cache->entries + first, cache->ways * sizeof *copy->entries);
-        copy->displaced[set] = cache->displaced[set];
+        size_t slot = cache->by_way ? set : set * cache->ways;
+        for (uint32_t way = 0; way < cache->ways && cache->entries[slot].line; way++) {
+            copy->entries[slot] = cache->entries[slot];
+            slot += cache->by_way ? cache->set_mask + 1 : 1;
+        }
+        if (cache->displaced[set])
+            copy->displaced[set] = cache->displaced[set];
     }
 }
 
@@ -65,17 +69,20 @@ static inline uint64_t older(uint64_t oldest, uint64_t used, uint32_t way)
 
 struct cache_lookup cache_use(struct cache *cache, uint64_t line, uint64_t now)
 {
-    struct cache_entry *set = set_of(cache, line);
-    uint32_t way = find(cache, set, line);
-    if (way == cache->ways) {
-        uint64_t oldest = UINT64_MAX;
-        for (way = 0; way < cache->ways; way++)
-            oldest = older(oldest, set[way].used, way);
-        way = oldest % MOST_WAYS;
+    const size_t set = line & cache->set_mask, step = cache->by_way ? cache->set_mask + 1 : 1;
+    struct cache_entry *const first = cache->entries + (cache->by_way ? set : set * cache->ways);
+    struct cache_entry *slot = first;
+    uint64_t oldest = UINT64_MAX;
+    for (uint32_t way = 0; slot->line != line && slot->line; slot += step) {
+        oldest = older(oldest, slot->used, way);
+        if (++way == cache->ways) {
+            slot = first + oldest % MOST_WAYS * step;
+            break;
+        }
     }
-    const bool hit = set[way].line == line;
-    set[way] = (struct cache_entry){line, now};
-    return (struct cache_lookup){set + way - cache->entries, hit};
+    const bool hit = slot->line == line;
+    *slot = (struct cache_entry){line, now};
+    return (struct cache_lookup){slot - cache->entries, hit};
 }
 
 /* For a set that is full, and in which every line has a shortcut. */

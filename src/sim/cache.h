@@ -20,6 +20,8 @@ struct cache_entry {
 
 struct cache {
     uint32_t line_bits, set_mask, ways;
+    /* Slots are ordered by way and not by set. In a very large cache, most ways stay empty. */
+    bool by_way;
     size_t slots;
     struct cache_entry *entries; /* By slot. A line's shortcut, if it has one, has the true time. */
     uint16_t *displaced;         /* By set: how many of its lines have lost their shortcuts. */
@@ -30,7 +32,7 @@ struct cache_lookup {
     bool hit;
 };
 
-void cache_init(struct cache *cache, struct cache_geometry geometry);
+void cache_init(struct cache *cache, struct cache_geometry geometry, bool has_shortcuts);
 void cache_copy(struct cache *copy, const struct cache *cache);
 void cache_free(struct cache *cache);
 

@@ -30,7 +30,7 @@ struct memory *memory_new(const struct memory_options *options)
     memory->options = *options;
     memory->shortest_line = LONGEST_LINE;
     for (int level = 0; level < CACHE_LEVELS; level++) {
-        cache_init(&memory->caches[level], options->levels[level]);
+        cache_init(&memory->caches[level], options->levels[level], level != CACHE_LL);
         memory->shortest_line = LESSER(memory->shortest_line, options->levels[level].line);
     }
     allocate_extras(memory);

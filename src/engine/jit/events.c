@@ -196,8 +196,18 @@ void emit_values_before(struct cursor *cursor, struct block_event *event, const 
 
 void emit_values_after(struct cursor *cursor, struct block_event *event, const struct insn *insn)
 {
-    if (event->with_code && insn->form.repeats)
-        emit_string_registers(cursor, event);
+    if (!event->with_code || !insn->form.repeats)
+        return;
+    const unsigned rsi = event->values - REPEAT_RCX_AFTER + REPEAT_RSI;
+    emit_string_registers(cursor, event);
+    if (insn->form.condition == ALWAYS)
+        return;
+    const int32_t top_byte = HEAD_SIZE + (rsi + 1) * VALUE_SIZE - 1;
+    emit_open(cursor);
+    /* setCC [r11 + top_byte] */
+    emit_bytes(cursor->out, (uint8_t[]){0x41, 0x0f, 0x90 | insn->form.condition, 0x83}, 4);
+    emit_bytes(cursor->out, &top_byte, sizeof top_byte);
+    emit_unspill(cursor, R11);
 }
 
 void emit_block_event(struct cursor *cursor, struct block_event *event, const struct insn *last)

@@ -116,7 +116,7 @@ APART void repeat_strings(size_t count)
     size_t left = count;
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(left) : : "memory");
     __asm__ volatile("mov $9, %%ecx\n rep stosq" : "+D"(to) : "a"(0L) : "rcx", "memory");
-    field[8192 + 20] = 1;
+    field[8192 + 32] = 1; /* The last of 33 bytes. */
     to = field + 8192;
     left = count;
     __asm__ volatile("repe cmpsb" : "+D"(to), "+S"(from), "+c"(left) : : "memory", "cc");

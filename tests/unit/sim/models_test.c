@@ -167,7 +167,7 @@ static uint64_t random_address(uint64_t *seed, uint64_t previous, int64_t *strid
     if (choice < 11 && previous)
         return previous + *stride;
     return base + random_below(seed, 2048) +
-           (choice < 14 ? random_below(seed, 4) * CACHE_SHORTCUTS * 128
+           (choice < 14 ? random_below(seed, 5) * CACHE_SHORTCUTS * 512
                         : random_below(seed, 40000));
 }
 
@@ -179,6 +179,8 @@ static void outcomes_equal_the_reference(void **state)
         struct memory_options options = {.write_back = round & 1, .prefetch = round & 2};
         for (int level = 0; level < CACHE_LEVELS; level++)
             options.levels[level] = random_shape(&seed, level == CACHE_LL ? 9 : 5);
+        if (round % 15 == 1) /* So large that it is laid out by way. */
+            options.levels[CACHE_LL] = (struct cache_geometry){3 * 32 << 17, 3, 32};
         struct memory *memory = memory_new(&options);
         struct plain_memory plain = plain_new(&options);
         uint64_t address = 0;

@@ -98,7 +98,7 @@ static void inherit_counters(struct process *child, struct process *parent)
     struct image *image = parent->subject.image;
     struct harvest *harvest = &parent->run->recorder.harvest;
     for (uint32_t slice = 0; slice < LESSER(image->header->slices, SHARED_MAX_SLICES); slice++) {
-        if (image_thread_state(image, slice).state != SLICE_RUNNING || process_lends(parent, slice))
+        if (!subject_runs(image, slice) || process_lends(parent, slice))
             continue;
         struct inherited_counts counts = {.thread = counted_thread_of(parent, slice)};
         harvest_thread(harvest, image, slice);
