@@ -23,6 +23,7 @@ static void demangles_cpp_and_rust(void **state)
     assert_and_free(demangle("_ZN3app4Pair3sum17h0123456789abcdefE"), "app::Pair::sum");
     assert_and_free(demangle("_ZN3app3run17h0123456789abcdefE.llvm.42"), "app::run");
     assert_and_free(demangle("_RINvCs1234_3app3maxmEB2_"), "app::max::<u32>");
+    assert_and_free(demangle("_RNvC03run"), "::run"); /* A crate without a name. */
     assert_null(demangle("i"));
     assert_null(demangle("_Z9short"));
 }
