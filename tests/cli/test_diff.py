@@ -1,6 +1,7 @@
 """`quern diff` and its gate, on small profiles whose every figure is known."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -131,6 +132,26 @@ def test_an_event_with_a_blank_is_quoted(diff):
     for limit, status in ("+50", 0), ("+49", 1):
         diff(sample(150), old=sample(100), limits=f'self hot loop "cycles period" {limit}',
              status=status)
+
+
+@pytest.mark.usefixtures("translator")
+def test_inlined_code_that_comes_or_goes_with_its_host_is_not_the_cause(quern, tmp_path):
+    (tmp_path / "app.c").write_text("""
+        #define INLINE static inline __attribute__((always_inline))
+        volatile int sink;
+        INLINE void inner(void) { for (int i = 0; i < 9; i++) sink++; }
+        INLINE void outer(void) { sink++; inner(); }
+        void host(void) { outer(); }
+        void work(void) { for (int i = 0; i < CALLS; i++) host(); }
+        INLINE void in_both(void) { sink++; }
+        int main(void) { in_both(); work(); }""")
+    for calls in "0", "50":
+        subprocess.run(["gcc", "-g", f"-DCALLS={calls}", "app.c"], cwd=tmp_path, check=True)
+        quern("record", "--region", "main", "-o", calls, "./a.out")
+    for pair in ("0", "50"), ("50", "0"):
+        result = json.loads(quern("diff", "--json", *pair).stdout)
+        assert {row["name"]: row["caused"] for row in result["functions"]} == {
+            "work": result["totals"]["Ir"]["change"], "host": 0, "outer": 0, "inner": 0}
 
 
 def test_a_file_without_limits_is_an_error(diff):

@@ -12,7 +12,8 @@
 struct standing {
     bool seen, settled;
     size_t next_caller;
-    double growth;  /* Of the calls into it. */
+    uint64_t entries[SIDE_COUNT];
+    double growth;  /* Of the entries. */
     double to_pass; /* What its callers answer for. */
 };
 
@@ -23,11 +24,18 @@ static double growth_of(const uint64_t pair[SIDE_COUNT])
     return larger ? change_of(pair) / (double)larger : 0;
 }
 
-/* An inlined function has no calls of its own, and runs as often as its host for all we know. */
-static const uint64_t *entries_of(const struct diff *diff, const struct diff_arc *arc)
+/* An inlined function has no calls of its own, and runs as often as its host for all we know. That
+ * holds too if it came or went with its host. */
+static const uint64_t *entries_of(const struct diff *diff, const struct standing *standings,
+                                  const struct diff_arc *arc)
 {
-    return arc->inlined[SIDE_OLD] && arc->inlined[SIDE_NEW] ? diff->functions[arc->caller].calls
-                                                            : arc->calls;
+    const uint64_t *calls = diff->functions[arc->caller].calls;
+    const uint64_t *host =
+        calls[SIDE_OLD] || calls[SIDE_NEW] ? calls : standings[arc->caller].entries;
+    const bool follows_host = (arc->inlined[SIDE_OLD] && arc->inlined[SIDE_NEW]) ||
+                              (arc->inlined[SIDE_OLD] && host[SIDE_OLD] && !host[SIDE_NEW]) ||
+                              (arc->inlined[SIDE_NEW] && host[SIDE_NEW] && !host[SIDE_OLD]);
+    return follows_host ? host : arc->calls;
 }
 
 /* Orders the functions so that callers come before callees, apart from calls that close a cycle. */
@@ -59,10 +67,10 @@ static uint32_t *callers_first(const struct diff *diff, struct standing *standin
 static void measure_growth(const struct diff *diff, struct standing *standings, uint32_t id)
 {
     const struct diff_function *function = &diff->functions[id];
-    uint64_t entries[SIDE_COUNT] = {0};
+    uint64_t *entries = standings[id].entries;
     for (size_t i = 0; i < function->caller_count; i++)
         if (function->callers[i].caller != id)
-            values_add(entries, entries_of(diff, &function->callers[i]), SIDE_COUNT);
+            values_add(entries, entries_of(diff, standings, &function->callers[i]), SIDE_COUNT);
     if (function->kind != CHANGE_NO_LONGER_INLINED && function->kind != CHANGE_NOW_INLINED)
         standings[id].growth = growth_of(entries);
 }
@@ -80,7 +88,7 @@ static double receive(struct diff_function *function, struct standing *standing,
 static double weight_of(const struct diff *diff, const struct standing *standings,
                         const struct diff_arc *arc)
 {
-    const double change = change_of(entries_of(diff, arc));
+    const double change = change_of(entries_of(diff, standings, arc));
     return !standings[arc->caller].settled && change * standings[arc->callee].growth > 0
                ? fabs(change)
                : 0;
@@ -102,7 +110,7 @@ static void settle(struct diff *diff, struct standing *standings, uint32_t id)
     for (size_t i = 0; i < function->caller_count; i++, arc++) {
         const double amount = standings[id].to_pass * weight_of(diff, standings, arc) / whole;
         arc->passed = receive(&diff->functions[arc->caller], &standings[arc->caller], amount,
-                              growth_of(entries_of(diff, arc)));
+                              growth_of(entries_of(diff, standings, arc)));
     }
 }
 
@@ -111,8 +119,8 @@ void diff_assign_causes(struct diff *diff)
     const size_t count = diff->comparison->match->functions.count;
     struct standing *standings = xcalloc(count, sizeof *standings);
     uint32_t *order = callers_first(diff, standings, count);
-    for (uint32_t id = 0; id < count; id++)
-        measure_growth(diff, standings, id);
+    for (size_t i = 0; i < count; i++)
+        measure_growth(diff, standings, order[i]);
     for (size_t i = count; i-- > 0;)
         settle(diff, standings, order[i]);
     for (uint32_t id = 0; id < count; id++)
