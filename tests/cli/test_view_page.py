@@ -152,6 +152,15 @@ def test_call_graph_moves_with_a_click(view):
     assert selected(page.back()) == "hash"
 
 
+def test_call_graph_draws_recursion_as_a_loop(view):
+    page = view("events: Ir\nfn=f\n1 5\ncfn=f'2\ncalls=3 1\n1 9\nfn=f'2\n1 9\n",
+                fragment="view=graph")
+    box, loop, label = (page.find(part).rect for part in (".node rect", ".edge path", ".edge text"))
+    assert loop["x"] == pytest.approx(box["x"] + box["width"], abs=2)
+    assert box["y"] < loop["y"] < loop["y"] + loop["height"] < box["y"] + box["height"]
+    assert label["x"] > loop["x"] + loop["width"] - 2
+
+
 def test_source_has_lines_calls_and_inlined_files(view):
     page = view(NEW).click(TABLE, "parse").click("#tab-source")
     assert [row for row in page.rows(LISTING) if row[0]] == [
@@ -197,6 +206,31 @@ def test_switches_thread_and_process(view, quern):
     assert page.rows(".listing .cursor") == [["20 100.0%", "−5 −20.0%", "1", "app_line_1();"]]
     assert page.click("#tab-flame").texts(".frame") == ["all", "b", "a"]
     assert page.press("t").texts(".frame") == ["all", "c"]
+
+
+@pytest.mark.usefixtures("translator")
+def test_switches_region(view, quern, tmp_path):
+    """Both regions run `spin` on one thread, so only the region tells their costs apart."""
+    for profile, turns in ("base", 7), ("quern.prof", 10):
+        (tmp_path / "app.c").write_text(
+            "void spin(int n) { while (n--); }\n"
+            f"void bench_a(void) {{ spin({turns}); }}\n"
+            "void bench_b(void) { spin(90); }\n"
+            "int main(void) { bench_a(); bench_b(); }\n")
+        subprocess.run(["gcc", "-g", "app.c", "-o", "app"], cwd=tmp_path, check=True)
+        quern("record", "--region", "bench_*", "-o", profile, "./app")
+    page = view(None, "--base", "base")
+    assert page.texts("#scope option") == [
+        "All threads", "\u2003Region bench_b", "\u2003Region bench_a"]
+    new, old = (quern.report(name, "--region", "bench_a") for name in ("quern.prof", "base"))
+    page.click("#scope option", "bench_a")
+    assert page.texts("#total b") == [str(new["totals"]["Ir"])]
+    growth = new["totals"]["Ir"] - old["totals"]["Ir"]
+    assert page.texts("#total .pill")[0].startswith(f"+{growth} ")
+    page.click(TABLE, "spin").click("#tab-source")
+    assert number(page.rows(".listing .cursor")[0][0]) == new["functions"][0]["self"]["Ir"]
+    assert any(row[3].endswith("taken 10 of 11")
+               for row in page.click("#tab-assembly").rows(LISTING))
 
 
 def test_diff_shows_in_every_view(view):

@@ -5,7 +5,7 @@
 /**
  * @typedef {object} Index
  * @property {Run} run
- * @property {Run} [base] The profile to compare with. Both share all ids except those of threads.
+ * @property {Run} [base] The profile to compare with. Both share all ids except those of parts.
  * @property {{name: string, description: string, unit: string, inBase: boolean}[]} events
  * @property {Scope[]} scopes The first is the whole profile.
  * @property {SourceFile[]} files
@@ -24,14 +24,14 @@
  * @property {number} text A block that holds its lines. Those far from any cost are empty.
  * @property {string} note Why the text is missing, or may not fit.
  *
- * @typedef {object} Scope A choice of threads.
+ * @typedef {object} Scope A choice of parts, each of which is one thread inside one region.
  * @property {string} label
- * @property {[process: number, thread: number]} rank Each from 1, or 0 for all.
+ * @property {[process: number, thread: number]} rank Each from 1, or 0 for all. Regions are [0, N].
  * @property {Slice} run
  * @property {Slice} [base]
  *
  * @typedef {object} Slice One profile's share of a scope.
- * @property {number[]} threads
+ * @property {number[]} parts
  * @property {number} table A block that holds a Table.
  * @property {number[]} stacks By event: a block that holds Stacks.
  *
@@ -44,7 +44,7 @@
  * @property {boolean} estimated
  * @property {number[]} frames Three numbers for each: parent, function, inclusive cost.
  *
- * @typedef {object} Costs Rows: thread, place, function, count, cost by event.
+ * @typedef {object} Costs Rows: part, place, function, count, cost by event.
  * @property {number[][]} self Its function is the inlined one that the code came from, or 0.
  * @property {number[][]} calls
  * @property {number[][]} inlined The cost of inlined code, at the line that asked for it.
@@ -57,7 +57,7 @@
  * @typedef {object} Assembly Its places are the instructions. If it has none, only `note` is set.
  * @property {string} note
  * @property {Instruction[]} instructions
- * @property {number[][]} jumps Rows: thread, from, to (-1 if outside), taken, executed.
+ * @property {number[][]} jumps Rows: part, from, to (-1 if outside), taken, executed.
  * @property {Costs} run
  * @property {Costs} [base] Only if both profiles ran the same instructions.
  *

@@ -18,7 +18,7 @@ export class Figures {
     this.slice = slice;
     this.table = table;
     this.event = event;
-    this.threads = new Set(slice.threads);
+    this.parts = new Set(slice.parts);
     this.total = table.totals[event] ?? 0;
     this.ids = table.functions.map((row) => row[0]);
     /** The functions whose inclusive cost the profile does not determine. */

@@ -13,7 +13,7 @@ const KEYS = [
   ["Enter", "Open, follow or zoom"],
   ["Esc", "Zoom the flame graph out"],
   ["n, p", "Next or previous line with cost"],
-  ["e, t", "Next event; next process or thread"],
+  ["e, t", "Next event; next region, process or thread"],
   ["Tab", "Next table, control or box of the call graph"],
   ["Alt+←", "Back"],
 ];

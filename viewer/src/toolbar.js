@@ -34,7 +34,7 @@ function chooser(id, label, choices) {
 }
 
 /**
- * In the order of their start, each thread beneath its process.
+ * Regions, then processes in the order of their start, each with its threads beneath it.
  * @returns {[string, string][]}
  */
 function scopeChoices() {
@@ -63,8 +63,7 @@ function describeTotal({ run, base }) {
 export class Toolbar {
   total = html("div", { id: "total" });
   tabs = TABS.map(([view, label]) => html("a", { id: `tab-${view}` }, label));
-  scope = chooser("scope", "Process or thread",
-    scopeChoices());
+  scope = chooser("scope", "Region, process or thread", scopeChoices());
 
   event = chooser("event", "Event", index.events.map(({ name, description }) =>
     [name, description && description !== name ? `${name}: ${description}` : name]));

@@ -62,7 +62,7 @@ static void write_jumps(const struct detail *detail, uint32_t function,
         const struct profile_jump *jump = &profile->jumps.items[measures[i].row];
         const struct profile_location *target = &profile->locations.items[jump->target];
         fprintf(json, "%s[%" PRIu32 ",%ld,%ld,%" PRIu64 ",%" PRIu64 "]", comma(written++),
-                profile->parts.items[jump->part].thread, position_of(listing, measures[i].address),
+                jump->part, position_of(listing, measures[i].address),
                 target->function == function ? position_of(listing, target->address) : -1,
                 jump->taken, jump->executed);
     }

@@ -1,4 +1,4 @@
-/* costs.c - sums measurements by thread, place and function. */
+/* costs.c - sums measurements by part, place and function. */
 #include "report/html/costs.h"
 
 #include <inttypes.h>
@@ -31,8 +31,7 @@ static void add_cost(struct place_costs *costs, enum place_cost_kind kind, uint3
                      uint32_t place, uint32_t function)
 {
     const struct profile *profile = profile_of(costs);
-    const uint32_t thread = profile->parts.items[profile->costs.items[row].part].thread;
-    add(costs, (struct place_cost_key){kind, thread, place, function}, 0,
+    add(costs, (struct place_cost_key){kind, profile->costs.items[row].part, place, function}, 0,
         profile_row(profile, &profile->cost_values, row));
 }
 
@@ -42,10 +41,9 @@ static void add_call(struct place_costs *costs, uint32_t row, uint32_t place)
     const struct profile *profile = profile_of(costs);
     const struct profile_call *call = &profile->calls.items[row];
     const struct profile_location *target = &profile->locations.items[call->target];
-    const uint32_t thread = profile->parts.items[call->part].thread;
     const bool nested = profile->contexts.items[target->context].recursion > 0;
-    add(costs, (struct place_cost_key){PLACE_CALL, thread, place, target->function}, call->count,
-        nested ? NULL : profile_row(profile, &profile->call_values, row));
+    add(costs, (struct place_cost_key){PLACE_CALL, call->part, place, target->function},
+        call->count, nested ? NULL : profile_row(profile, &profile->call_values, row));
 }
 
 void place_costs_add(struct place_costs *costs, const struct measure *measure, uint32_t place)
@@ -74,7 +72,7 @@ void place_costs_finish(struct place_costs *costs, FILE *json)
             if (row->key.kind != kind)
                 continue;
             fprintf(json, "%s[%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64, comma(count++),
-                    row->key.thread, row->key.place, row->key.function, row->calls);
+                    row->key.part, row->key.place, row->key.function, row->calls);
             catalogue_write_values(costs->catalogue, costs->side,
                                    profile_row(profile_of(costs), &costs->values, i), json);
             fputc(']', json);

@@ -8,7 +8,7 @@
 enum place_cost_kind { PLACE_SELF, PLACE_CALL, PLACE_INLINED, PLACE_KIND_COUNT };
 
 struct place_cost_key {
-    uint32_t kind, thread, place;
+    uint32_t kind, part, place;
     uint32_t function; /* The one called or inlined there, by the page's id. */
 };
 

@@ -1,4 +1,4 @@
-/* scopes.c - lists the processes and threads that ran, and pairs them with those of the base.
+/* scopes.c - lists the regions, processes and threads that ran, and pairs them with the base's.
  *
  * Ids differ from run to run, so the Nth thread of the Nth process is compared with its like. */
 #include "report/html/scopes.h"
@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/macros.h"
+#include "profile/breakdown.h"
 #include "profile/values.h"
 #include "report/html/slice.h"
 
@@ -83,18 +84,47 @@ static void write_label(const struct profile *profile, const struct scope *scope
     free(label);
 }
 
-/* `scope` is NULL for the whole profile. */
-static void write_side(const struct catalogue *catalogue, enum side side, const struct scope *scope,
+static bool *parts_of_scope(const struct profile *profile, const struct scope *scope)
+{
+    return scope->thread_rank ? parts_of_thread(profile, scope->thread)
+                              : parts_of_process(profile, scope->process);
+}
+
+/* Frees `parts`, which is NULL for the whole profile. */
+static void write_side(const struct catalogue *catalogue, enum side side, bool *parts,
                        struct block_stream *stream, FILE *json)
 {
-    const struct profile *profile = catalogue->sides[side].profile;
-    bool *parts = NULL;
-    if (scope)
-        parts = scope->thread_rank ? parts_of_thread(profile, scope->thread)
-                                   : parts_of_process(profile, scope->process);
     fprintf(json, ",\"%s\":", catalogue_side_name(side));
     slice_write(catalogue, side, parts, stream, json);
     free(parts);
+}
+
+static void write_regions(const struct catalogue *catalogue, struct block_stream *stream,
+                          uint64_t size_limit, FILE *json)
+{
+    const struct profile *profile = catalogue->sides[SIDE_NEW].profile;
+    const struct profile *base = catalogue->sides[SIDE_OLD].profile;
+    if (profile->regions.count < 2 || !profile->events.count)
+        return;
+    struct breakdown *regions = breakdown_new(profile, NULL, BY_REGION);
+    breakdown_sort(regions, 0, true);
+    size_t wanted = 0, written = 0;
+    vec_for_each (row, &regions->rows) {
+        wanted += row->id != 0;
+        if (!row->id || written == SCOPES_MAX || stream->size >= size_limit)
+            continue;
+        const char *name = profile->regions.items[row->id].name;
+        char *label = xasprintf("Region %s", name);
+        fprintf(json, "},{\"rank\":[0,%zu],\"label\":", ++written);
+        escape_json_to(json, label);
+        free(label);
+        write_side(catalogue, SIDE_NEW, parts_of_region(profile, name), stream, json);
+        if (base)
+            write_side(catalogue, SIDE_OLD, parts_of_region(base, name), stream, json);
+    }
+    if (written < wanted)
+        warning("the page offers the dearest %zu of %zu regions", written, wanted);
+    breakdown_free(regions);
 }
 
 static const struct scope *find_peer(const scope_list *scopes, const struct scope *wanted)
@@ -115,6 +145,7 @@ void scopes_write(const struct catalogue *catalogue, struct block_stream *stream
     write_side(catalogue, SIDE_NEW, NULL, stream, json);
     if (base)
         write_side(catalogue, SIDE_OLD, NULL, stream, json);
+    write_regions(catalogue, stream, size_limit, json);
 
     scope_list scopes = list_scopes(profile);
     scope_list base_scopes = base ? list_scopes(base) : (scope_list){0};
@@ -128,10 +159,10 @@ void scopes_write(const struct catalogue *catalogue, struct block_stream *stream
         fprintf(json, "},{\"rank\":[%" PRIu32 ",%" PRIu32 "],\"label\":", scope->process_rank,
                 scope->thread_rank);
         write_label(profile, scope, json);
-        write_side(catalogue, SIDE_NEW, scope, stream, json);
+        write_side(catalogue, SIDE_NEW, parts_of_scope(profile, scope), stream, json);
         const struct scope *peer = find_peer(&base_scopes, scope);
         if (peer)
-            write_side(catalogue, SIDE_OLD, peer, stream, json);
+            write_side(catalogue, SIDE_OLD, parts_of_scope(base, peer), stream, json);
     }
     fputs("}]", json);
     if (written < wanted)

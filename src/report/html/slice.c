@@ -133,12 +133,12 @@ static void free_narrowed(struct profile *few)
     vec_free(&few->sample_values);
 }
 
-static void write_threads(const struct profile *profile, const bool *parts, FILE *json)
+static void write_parts(const struct profile *profile, const bool *parts, FILE *json)
 {
     size_t count = 0;
     for (uint32_t part = 0; part < profile->parts.count; part++)
         if (part_is_chosen(parts, part))
-            fprintf(json, "%s%" PRIu32, comma(count++), profile->parts.items[part].thread);
+            fprintf(json, "%s%" PRIu32, comma(count++), part);
 }
 
 void slice_write(const struct catalogue *catalogue, enum side side, const bool *parts,
@@ -146,10 +146,10 @@ void slice_write(const struct catalogue *catalogue, enum side side, const bool *
 {
     const struct catalogue_side *own = &catalogue->sides[side];
     struct callgraph *graph = parts ? callgraph_new(own->profile, parts) : NULL;
-    fprintf(json, "{\"table\":%" PRIu32 ",\"threads\":[",
+    fprintf(json, "{\"table\":%" PRIu32 ",\"parts\":[",
             write_table(catalogue, side, parts ? graph : own->graph, stream));
     callgraph_free(graph);
-    write_threads(own->profile, parts, json);
+    write_parts(own->profile, parts, json);
 
     struct profile few = parts ? narrowed(own->profile, parts) : (struct profile){0};
     fputs("],\"stacks\":[", json);

@@ -1,4 +1,4 @@
-/* slice.h - writes the figures of some of a profile's threads: functions, calls and stacks. */
+/* slice.h - writes the figures of some of a profile's parts: functions, calls and stacks. */
 #pragma once
 
 #include "report/html/catalogue.h"

@@ -25,7 +25,7 @@ import { loadSource } from "src/views/source.js";
 function jumpsOf({ run }, record) {
   /** @type {Map<number, Jump>} */
   const jumps = new Map();
-  const measured = record.jumps.filter(([thread]) => run.threads.has(thread));
+  const measured = record.jumps.filter(([part]) => run.parts.has(part));
   const written = record.instructions.flatMap(([, , , , to], from) =>
     to < 0 ? [] : [[0, from, to, 0, 0]]);
   for (const [, from, to, taken, executed] of [...written, ...measured]) {

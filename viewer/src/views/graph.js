@@ -15,6 +15,7 @@ import { Graph, layout } from "vendor/dagre/dagre.esm.js";
 const LONGEST_LABEL = 28;
 const LETTER_WIDTH = 7.3;
 const SMALLEST_SCALE = 0.75;
+const LOOP_WIDTH = 24;
 
 /** @param {number} fn */
 function label(fn) {
@@ -64,6 +65,23 @@ function curve(points) {
 /** @param {Edge} edge */
 const edgeLabel = (edge) => edge.count ? `${count(edge.count)}×` : "";
 
+/** @param {Edge} edge */
+const labelWidth = (edge) => edgeLabel(edge).length * 6.5;
+
+/**
+ * dagre leaves room for a function's calls to itself, but its route for them is no loop.
+ * @param {Graph} graph
+ * @param {Edge} edge
+ */
+function routeOf(graph, edge) {
+  if (edge.from !== edge.to) return graph.edge(String(edge.from), String(edge.to));
+  const { x, y, width } = graph.node(String(edge.from));
+  const near = x + width / 2;
+  const far = near + LOOP_WIDTH;
+  const points = [[near, y - 11], [far, y - 11], [far, y + 11], [near, y + 11]];
+  return { x: far + 3 + labelWidth(edge) / 2, y, points: points.map(([x, y]) => ({ x, y })) };
+}
+
 /**
  * @param {Selection} selection
  * @param {Edge} edge
@@ -93,7 +111,7 @@ function arrange({ nodes, edges }) {
     graph.setNode(String(fn), { width, height: 42 });
   }
   for (const edge of edges) {
-    const width = edgeLabel(edge).length * 6.5;
+    const width = labelWidth(edge) + (edge.from === edge.to ? LOOP_WIDTH : 0);
     graph.setEdge(String(edge.from), String(edge.to), { width, height: 12, labelpos: "c" });
   }
   layout(graph);
@@ -114,8 +132,7 @@ export const graphView = async (selection) => (host) => {
   const size = { width: width * scale, height: height * scale };
   canvas.append(svg("svg", { ...size, viewBox: `0 0 ${width} ${height}` },
     arrowTip(),
-    ...picked.edges.map((edge) =>
-      drawEdge(selection, edge, graph.edge(String(edge.from), String(edge.to)))),
+    ...picked.edges.map((edge) => drawEdge(selection, edge, routeOf(graph, edge))),
     ...[...picked.nodes].map((fn) => drawNode(selection, fn, graph.node(String(fn))))));
   canvas.querySelector(".selected")?.scrollIntoView({ block: "center", inline: "center" });
 };

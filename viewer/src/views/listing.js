@@ -43,8 +43,8 @@ export async function loadRecord(fn, kind) {
  */
 function addRows(tallies, rows, figures, field) {
   for (const values of rows) {
-    const [thread, place, fn, calls] = values;
-    if (!figures.threads.has(thread)) continue;
+    const [part, place, fn, calls] = values;
+    if (!figures.parts.has(part)) continue;
     const here = tallies.get(place) ?? new Map();
     const tally = here.get(fn) ?? { cost: 0, baseCost: 0, count: 0 };
     tally[field] += values[4 + figures.event] ?? 0;
@@ -54,7 +54,7 @@ function addRows(tallies, rows, figures, field) {
 }
 
 /**
- * Adds up the rows of the chosen threads and event.
+ * Adds up the rows of the chosen scope and event.
  * @param {Selection} selection
  * @param {{run: Costs, base?: Costs}} record
  * @param {keyof Costs} kind
