@@ -120,6 +120,11 @@ def test_follows_callers_and_goes_back(view):
     assert not page.back().find("#detail").is_displayed()
 
 
+def test_a_function_without_a_symbol_leads_with_its_address(view):
+    page = view("events: Ir\nob=/lib/libz.so.1\nfn=libz.so.1+0x1f0\n1 2\nfn=other+0x10\n1 1\n")
+    assert page.click("#tab-flame").texts(".frame") == ["all", "0x1f0 (libz)", "other+0x10"]
+
+
 def test_flame_graph_zooms(view):
     page = view(NEW).click("#tab-flame")
     assert page.texts(".caption .pill") == ["Estimated"]

@@ -13,8 +13,15 @@ export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 /** @param {number} fn */
 export const fullName = (fn) => functions[fn].name || "(unknown)";
 
-/** @param {number} fn */
-export const shortName = (fn) => functions[fn].short || fullName(fn);
+/**
+ * A function without a symbol leads with its address, which a narrow column would cut off.
+ * @param {number} fn
+ */
+export function shortName(fn) {
+  const [, object, address] = /^(.+)\+(0x[\da-f]+)$/.exec(functions[fn].name) ?? [];
+  if (object === baseName(objectOf(fn))) return `${address} (${object.replace(/\.so\b.*/, "")})`;
+  return functions[fn].short || fullName(fn);
+}
 
 /** @param {number} fn */
 export const objectOf = (fn) => names.objects[functions[fn].object];
