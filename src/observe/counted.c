@@ -28,13 +28,15 @@ bool counted_suffices(const struct replay_settings *settings)
            settings->recursions <= 2 && !settings->dump_every && !settings->function_rules.count;
 }
 
-/* Equal for symbols that demangle alike, and far cheaper than demangling: the variants of a C++
- * constructor or destructor, and the instances of a generic function in Rust's older scheme. It is
- * 0 for a symbol that is none of these. */
-static uint64_t name_key(const char *symbol)
+/* Equal for symbols that get one name, and far cheaper than demangling: start-up code, the variants
+ * of a C++ constructor or destructor, and the instances of a generic function in Rust's older
+ * scheme. It is 0 for a symbol that is none of these. */
+static uint64_t name_key(const struct lexicon *lexicon, const char *symbol)
 {
     enum { RUST_HASH = 16 };
-    if (symbol[0] != '_' || symbol[1] != 'Z')
+    if (lexicon_is_below_main(lexicon, symbol))
+        return 1;
+    if (!lexicon->settings->demangle || symbol[0] != '_' || symbol[1] != 'Z')
         return 0;
     for (const char *at = symbol; (at = strpbrk(at + 1, "CDh"));) {
         if (*at != 'h' && at[1] >= '0' && at[1] <= '2' && at[2] && strchr("EIB", at[2]))
@@ -58,10 +60,8 @@ struct name_groups {
 };
 
 /* For the newest of the functions. */
-static void join_namesakes(struct name_groups *groups, module_functions *functions,
-                           const char *symbol)
+static void join_namesakes(struct name_groups *groups, module_functions *functions, uint64_t key)
 {
-    const uint64_t key = name_key(symbol);
     const uint32_t row = key ? vec_find(&groups->rows, &groups->index, &key) : INTERN_MISSING;
     if (key && row == INTERN_MISSING)
         vec_push(&groups->rows, {key, functions->count - 1});
@@ -88,8 +88,8 @@ void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
         if (symbol->start - stubs.start < stubs.size)
             continue;
         vec_push(functions, {symbol->start, LESSER(symbol->size, UINT32_MAX), 0});
-        if (lexicon->settings->demangle && lexicon->settings->rules == RULES_CALLGRIND)
-            join_namesakes(&groups, functions, symbol->symbol);
+        if (lexicon->settings->rules == RULES_CALLGRIND)
+            join_namesakes(&groups, functions, name_key(lexicon, symbol->symbol));
     }
     if (!listed)
         vec_push(functions, stubs);
@@ -172,19 +172,16 @@ static uint32_t add_run(struct entering *entering, const struct harvest_run *run
         return 0;
     source.count = run->completed;
     source.instructions = NULL;
-    struct image_node *node = &entering->subject->image->nodes.items[run->node];
-    const uint32_t context = context_of(entering, &node->is);
+    const struct log_node *node = &entering->subject->image->nodes.items[run->node].is;
+    const uint32_t context = context_of(entering, node);
     /* Most nodes are harvested once, and searching for them would take half the time of a dump. */
-    const bool whole = run->completed == node->is.instructions;
-    const uint32_t instance =
-        whole && !node->block
-            ? book_add_block(entering->book, &source, context)
-            : book_instance(entering->book,
-                            whole ? node->block
-                                  : book_block(entering->book, &source, RULES_CALLGRIND),
-                            context);
-    if (whole)
-        node->block = entering->book->instances.items[instance].block;
+    uint32_t block = run->completed == node->instructions
+                         ? 0
+                         : book_block(entering->book, &source, RULES_CALLGRIND);
+    uint32_t *known = block ? &block : replay_block_of_node(entering->subject->replay, run->node);
+    const uint32_t instance = *known ? book_instance(entering->book, *known, context)
+                                     : book_add_block(entering->book, &source, context);
+    *known = entering->book->instances.items[instance].block;
     entering->book->instances.items[instance].runs += run->count;
     return instance;
 }

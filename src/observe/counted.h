@@ -13,7 +13,7 @@ void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
 struct counted_thread {
     uint32_t part;
     bool collecting;      /* If not, only its calls are counted. */
-    uint64_t request_end; /* The address after the client request that it has just made; or 0. */
+    uint64_t request_end; /* The address after the request or exit that it has just made; or 0. */
 };
 
 /* Returns the instance that made that request, or 0. */

@@ -14,7 +14,7 @@ struct image_node {
     uint32_t
         lengths;     /* Where its instructions start in `lengths`, and in `code` if that is kept. */
     uint32_t before; /* Instructions on the path from the root. */
-    uint32_t block;  /* Its name to whoever takes the harvests, or 0. */
+    uint32_t block;  /* The ledger's name for it, or 0. */
 };
 
 /* The ledger's blocks. */
@@ -46,8 +46,10 @@ struct image {
     uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
     uint32_t exec_slice;
-    bool calls_exec; /* That was the last that it said. */
-    void *observed;  /* The observer's own. */
+    uint32_t exit_slice;
+    uint64_t exit_end; /* As in MESSAGE_EXIT. */
+    bool calls_exec;   /* That was the last that it said. */
+    void *observed;    /* The observer's own. */
 
     VEC(struct image_node) nodes;
     VEC(uint8_t) lengths;

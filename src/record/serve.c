@@ -332,7 +332,8 @@ static void acknowledge_log(struct recorder *recorder, struct image *image)
 {
     image_rewind_log(image);
     acknowledge(image);
-    ledger_look_ahead(&recorder->ledger, image);
+    if (!recorder->settings.like_valgrind) /* The stand-ins keep their own books. */
+        ledger_look_ahead(&recorder->ledger, image);
 }
 
 static void handle(struct recorder *recorder, struct image *image, struct received *received)
@@ -368,6 +369,8 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
         answer_exec(recorder, image, received);
         break;
     case MESSAGE_EXIT:
+        image->exit_slice = slice;
+        image->exit_end = received->message.address;
         serve_end(recorder, image, false);
         break;
     default:

@@ -223,7 +223,7 @@ static void follow_jump(struct replay *replay, struct replay_thread *thread,
 {
     struct book *book = &replay->book;
     const bool falls = to->address == from->address + from->size;
-    if (from->ending == ENDS_NOWHERE && falls)
+    if (from->ending == ENDS_NOWHERE)
         return;
     if (to->starts_function || (from->key ^ to->key) & STEP_ZONE) {
         call_by_jump(replay, thread, from, to);
@@ -269,20 +269,33 @@ void calls_enter_signal(struct replay *replay, struct replay_thread *thread)
     };
 }
 
-void calls_leave_signal(struct replay *replay, struct replay_thread *thread)
+static void end_handler(struct replay *replay, struct replay_thread *thread)
 {
-    if (!thread->interrupted.count)
-        return;
     while (has_frames(thread))
         pop_frame(replay, thread);
     thread->functions.count = thread->now.function_floor;
     thread->now = thread->interrupted.items[--thread->interrupted.count];
 }
 
+void calls_leave_signal(struct replay *replay, struct replay_thread *thread)
+{
+    if (!thread->interrupted.count)
+        return;
+    const struct activity handler = thread->now;
+    end_handler(replay, thread);
+    if (handler.last.ending == ENDS_RETURN || !handler.last.block || !thread->now.context)
+        return;
+    /* A longjmp has loaded rsp. It runs on in its own context until its jump ends this frame. */
+    vec_push(&thread->frames, {.context = thread->now.context, .callers = thread->functions.count});
+    thread->now.top_stack = 0;
+    thread->now.context = handler.context;
+    thread->now.last = handler.last;
+}
+
 void calls_unwind(struct replay *replay, struct replay_thread *thread)
 {
     while (thread->interrupted.count)
-        calls_leave_signal(replay, thread);
+        end_handler(replay, thread);
     while (has_frames(thread))
         pop_frame(replay, thread);
     thread->now.last = (struct step){0};

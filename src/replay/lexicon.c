@@ -103,13 +103,19 @@ struct code_position lexicon_position(struct lexicon *lexicon, const struct code
                                   source.end - linked};
 }
 
+bool lexicon_is_below_main(const struct lexicon *lexicon, const char *symbol)
+{
+    static const char *const start_up[] = {"_start", "__libc_start_main", "__libc_start_call_main"};
+    for (size_t i = 0; symbol[0] == '_' && symbol[1] != 'Z' && i < COUNT_OF(start_up); i++)
+        if (strcmp(symbol, start_up[i]) == 0)
+            return !lexicon->settings->show_below_main;
+    return false;
+}
+
 static const char *name_of_symbol(struct lexicon *lexicon, const char *symbol)
 {
-    static const char *const start_up[] = {"_start", "__libc_start_main", "__libc_start_call_main",
-                                           "generic_start_main"};
-    for (size_t i = 0; !lexicon->settings->show_below_main && i < COUNT_OF(start_up); i++)
-        if (strcmp(symbol, start_up[i]) == 0)
-            return own(lexicon, "(below main)");
+    if (lexicon_is_below_main(lexicon, symbol))
+        return own(lexicon, "(below main)");
     char *demangled = lexicon->settings->demangle ? demangle(symbol) : NULL;
     const char *name = own(lexicon, demangled ? demangled : symbol);
     free(demangled);

@@ -51,6 +51,8 @@ const symbol_map *lexicon_symbols(struct lexicon *lexicon, struct binary *binary
 struct code_facts lexicon_facts(struct lexicon *lexicon, const struct code_address *code);
 struct code_position lexicon_position(struct lexicon *lexicon, const struct code_address *code);
 
+/* Whether a symbol is named "(below main)". */
+bool lexicon_is_below_main(const struct lexicon *lexicon, const char *symbol);
 /* The function that a call to `code` enters. */
 uint32_t lexicon_function(struct lexicon *lexicon, const struct code_address *code);
 /* The name of the symbol around `code`, or empty; and in `length`, for how many bytes it holds. */

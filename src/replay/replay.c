@@ -97,6 +97,7 @@ void replay_free(struct replay *replay)
     vec_free(&replay->threads);
     vec_free(&replay->summaries);
     vec_free(&replay->probes);
+    vec_free(&replay->counted_blocks);
     book_free(&replay->book);
     memory_free(replay->memory);
     free(replay->steps);
@@ -144,7 +145,7 @@ void replay_forget_nodes(struct replay *replay)
     steps_flush(replay);
     free(replay->steps);
     replay->steps = NULL;
-    replay->step_count = replay->probes.count = 0;
+    replay->step_count = replay->probes.count = replay->counted_blocks.count = 0;
 }
 
 /* Counts the thread's last block `runs` more times, if that waits for a request. */
@@ -165,6 +166,13 @@ void replay_begin_request(struct replay *replay, struct replay_thread *thread)
 void replay_end_request(struct replay *replay, struct replay_thread *thread)
 {
     recount_request(replay, thread, 1);
+}
+
+void replay_drop_last(struct replay *replay, struct replay_thread *thread)
+{
+    if (replay->memory && replay->follows_calls && thread->now.collecting && thread->now.last.block)
+        replay->book.instances.items[thread->now.last.instance].runs--;
+    recount_request(replay, thread, -1);
 }
 
 void replay_toggle_collection(struct replay_thread *thread)
@@ -254,6 +262,12 @@ void replay_add_counted(struct replay *replay, uint32_t part, uint64_t instructi
     vec_resize(&replay->summaries, GREATER(replay->summaries.count, part + 1));
     replay->summaries.items[part].values[COLUMN_IR] += instructions;
     replay->blocks += blocks;
+}
+
+uint32_t *replay_block_of_node(struct replay *replay, uint32_t node)
+{
+    vec_resize(&replay->counted_blocks, GREATER(replay->counted_blocks.count, node + 1));
+    return &replay->counted_blocks.items[node];
 }
 
 void replay_set_last(struct replay *replay, struct replay_thread *thread, uint32_t instance)

@@ -45,6 +45,9 @@ void replay_forget_nodes(struct replay *replay);
 void replay_begin_request(struct replay *replay, struct replay_thread *thread);
 void replay_end_request(struct replay *replay, struct replay_thread *thread);
 
+/* It never counts the block that ends the process. */
+void replay_drop_last(struct replay *replay, struct replay_thread *thread);
+
 void replay_toggle_collection(struct replay_thread *thread);
 /* A change empties the call stacks and the caches, and restarts the summaries. */
 void replay_set_instrumentation(struct replay *replay, bool on);
@@ -69,6 +72,8 @@ const uint64_t *replay_thread_totals(const struct replay_thread *thread);
 bool replay_thread_collects(const struct replay_thread *thread);
 void replay_add_counted(struct replay *replay, uint32_t part, uint64_t instructions,
                         uint64_t blocks);
+/* Where to keep the book's block for a node; 0 at first, and when nodes are forgotten. */
+uint32_t *replay_block_of_node(struct replay *replay, uint32_t node);
 /* Names the instance that replay_begin_request() is to hold back; or none, with 0. */
 void replay_set_last(struct replay *replay, struct replay_thread *thread, uint32_t instance);
 /* Calls that are open for the time of a request only, in any order. `arc` may be 0. */

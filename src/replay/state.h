@@ -105,6 +105,7 @@ struct replay {
     struct step *steps; /* By node. */
     size_t step_count;
     VEC(struct probe) probes;
+    VEC(uint32_t) counted_blocks; /* By node. */
     struct call_memo memos[1 << CALL_MEMO_BITS];
 
     VEC(struct replay_thread *) threads;

@@ -29,7 +29,8 @@ enum message_kind {
     MESSAGE_STOPPED,
     /* Text: thread ids. Answer: a byte that says whether each is asleep or gone. */
     MESSAGE_ASLEEP,
-    /* The process is about to end. With `wait_at_exit`, the answer is a byte. */
+    /* The thread of slice `number` ends the process: with a system call that ends at `address`, or
+     * else that is 0. With `wait_at_exit`, the answer is a byte. */
     MESSAGE_EXIT,
     /* The thread of slice `number` has finished. No answer. */
     MESSAGE_THREAD_END,

@@ -72,7 +72,8 @@ void events_cut_block(struct thread *thread, uint32_t block, unsigned completed,
             return; /* The recorder has it. */
         shared->stream_at -= size;
     }
-    if (completed == 0)
+    /* With `stream_stack`, only this shows where a call has gone. */
+    if (completed == 0 && !jit.settings.stream_stack)
         return;
     uint8_t *values = make_room(thread) + HEAD_SIZE;
     memmove(values + VALUE_SIZE, values, size - HEAD_SIZE);

@@ -181,6 +181,7 @@ long on_fork(struct call *call)
 long on_exit_group(struct call *call)
 {
     signals_block_all();
+    call->task->exits = true;
     world_end(call->task);
     for (;;)
         sys(SYS_exit_group, call->args[0]);
@@ -196,6 +197,7 @@ long on_exit_thread(struct call *call)
         return RESTART;
     }
     if (!task->borrowed && --thread_count == 0) {
+        task->exits = true;
         world_end(task);
     } else {
         task_describe(task);

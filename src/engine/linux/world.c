@@ -160,7 +160,9 @@ void world_end(struct task *task)
         return;
     }
     world_stop(task);
-    const struct message message = {.kind = MESSAGE_EXIT};
+    const struct message message = {MESSAGE_EXIT, 0, task->slice,
+                                    task->exits ? task->thread.place.pc : 0};
+    task->thread.shared->context = task->thread.place.context;
     if (jit.settings.wait_at_exit)
         channel_ask(message, NULL, &(char){0}, 1);
     else

@@ -84,8 +84,12 @@ static void dump_for_option(void *process, uint32_t part, const char *trigger)
 static struct counted_thread counted_thread_of(struct process *process, uint32_t slice)
 {
     const struct replay_thread *thread = subject_thread(&process->subject, slice);
+    const struct image *image = process->subject.image;
+    const bool exits = image->exit_end && slice == image->exit_slice;
     return (struct counted_thread){replay_thread_part(thread), replay_thread_collects(thread),
-                                   slice == process->requesting_slice ? process->request_end : 0};
+                                   exits                                ? image->exit_end
+                                   : slice == process->requesting_slice ? process->request_end
+                                                                        : 0};
 }
 
 static bool counts_by_counters(const struct process *process)
@@ -183,6 +187,22 @@ void process_add_harvest(struct process *process, uint32_t slice, const struct h
     const uint32_t requester =
         counted_add(&process->subject, process->run->lexicon, thread, harvest);
     replay_set_last(process->subject.replay, subject_thread(&process->subject, slice), requester);
+}
+
+void process_end_thread(struct process *process, uint32_t slice)
+{
+    const struct subject *subject = &process->subject;
+    if (subject->image->exit_end && slice == subject->image->exit_slice &&
+        process->run->options->replay.rules == RULES_CALLGRIND) {
+        struct replay_thread *thread = subject_thread(subject, slice);
+        edge_list open = counts_by_counters(process)
+                             ? subject_open_edges(subject->image, slice, SIZE_MAX)
+                             : (edge_list){0};
+        counted_reopen(subject, process->run->lexicon, thread, &open);
+        replay_drop_last(subject->replay, thread);
+        vec_free(&open);
+    }
+    subject_end_thread(subject, slice);
 }
 
 static void switch_instrumentation(struct process *process, bool on)

@@ -46,6 +46,7 @@ void process_end(struct process *process, bool by_exec);
 /* Whether a slice serves a child of vfork, which Valgrind would have made a process of its own. */
 bool process_lends(struct process *process, uint32_t slice);
 void process_add_harvest(struct process *process, uint32_t slice, const struct harvest *harvest);
+void process_end_thread(struct process *process, uint32_t slice);
 
 /* These two are for a stopped image. */
 bool process_act(struct process *process, enum control_action action, const char *trigger,

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/macros.h"
+#include "base/hash.h"
 #include "base/output.h"
 #include "cli/compat/valgrind/process.h"
 #include "cli/launch.h"
@@ -22,7 +22,11 @@ static const struct messages *warning_log;
 
 static void log_warning(const char *text)
 {
-    messages_say(warning_log, 0, "Warning: %s", text);
+    static uint64_t last;
+    const uint64_t hash = hash_bytes(text, strlen(text));
+    if (hash != last)
+        messages_say(warning_log, 0, "Warning: %s", text);
+    last = hash;
 }
 
 static void list_functions(void *self, struct binary *binary, module_functions *functions)
@@ -73,7 +77,7 @@ static bool harvested(void *self, struct image *image, uint32_t slice,
 static void thread_ended(void *self, struct image *image, uint32_t slice)
 {
     watcher_thread_ended(&((struct session *)self)->watcher, image, slice);
-    subject_end_thread(image->observed, slice);
+    process_end_thread(image->observed, slice);
 }
 
 static void code_forgotten(void *self, struct image *image)
