@@ -41,7 +41,7 @@ struct image {
     char *command;       /* Quoted as for a shell. */
     VEC(char) arguments; /* Each ends in a NUL. */
     struct shared_header *header;
-    uint32_t log_read, nodes_named;
+    uint32_t log_read, nodes_named, threads_entered;
     bool damaged;                          /* The program wrote over the log. */
     uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */

@@ -67,10 +67,10 @@ static const char *keep(struct ledger *ledger, const char *text)
     return string_pool_add(&ledger->strings, text, strlen(text));
 }
 
-static uint32_t add_thread(struct ledger *ledger, const struct image *image,
+static uint32_t add_thread(struct ledger *ledger, struct image *image,
                            const struct shared_thread *state)
 {
-    const bool pool = ledger->rows.count > LEDGER_ROW_BUDGET;
+    const bool pool = ledger->rows.count > LEDGER_ROW_BUDGET || (++image->threads_entered > LEDGER_THREAD_BUDGET && state->tid != state->pid);
     const struct profile_process own = {keep(ledger, image->command), state->pid,
                                         state->parent_pid};
     const bool own_process =

@@ -6,8 +6,9 @@
 #include "record/harvest.h"
 #include "record/objects.h"
 
-/* Past this many rows, threads and processes that start are pooled by program. */
-enum { LEDGER_ROW_BUDGET = 1 << 20 };
+/* Past this many rows, threads and processes are pooled by program; and past this many threads of
+ * one image, its further ones are. */
+enum { LEDGER_ROW_BUDGET = 4 << 20, LEDGER_THREAD_BUDGET = 4096 };
 
 /* Instructions that run together. A single point in the code is a block of one. */
 struct ledger_block {

@@ -103,7 +103,8 @@ static uint32_t slice_count(const struct image *image)
 static void collect_parked(struct recorder *recorder, struct image *image)
 {
     for (uint32_t slice = 0; slice < slice_count(image); slice++) {
-        if (image_thread_state(image, slice).state != SLICE_RUNNING)
+        const struct shared_thread thread = image_thread_state(image, slice);
+        if (thread.state != SLICE_RUNNING)
             continue;
         collect(recorder, image, slice);
         harvest_clear_counters(&recorder->harvest, image, slice);
