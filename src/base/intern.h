@@ -25,6 +25,17 @@ void row_index_free(struct row_index *index);
 #define vec_find(vec, index, key)                                                                  \
     row_index_find(index, (vec)->items, (vec)->count, sizeof *(vec)->items, key, sizeof *(key))
 
+/* The same, but appends the item that follows if there is none. */
+#define vec_intern(table, index, key_pointer, ...)                                                 \
+    ({                                                                                             \
+        uint32_t vec_row_ = vec_find(table, index, key_pointer);                                   \
+        if (vec_row_ == INTERN_MISSING) {                                                          \
+            vec_row_ = (table)->count;                                                             \
+            vec_push(table, __VA_ARGS__);                                                          \
+        }                                                                                          \
+        vec_row_;                                                                                  \
+    })
+
 /* Strings that are stored once, so that equal ones compare equal as pointers. */
 struct string_pool {
     const char **slots;

@@ -262,6 +262,7 @@ void image_open_calls(const struct image *image, uint32_t slice, open_calls *cal
     /* Far fewer landings are on the stack than in the log, so it is these that are indexed. */
     open_calls used = {0};
     struct row_index index = {0};
+    vec_reserve(&used, 1);
     const size_t count = got > 0 ? got / sizeof *frames : 0;
     for (size_t i = 0; i < count; i++)
         if (vec_find(&used, &index, &frames[i].landing) == INTERN_MISSING)

@@ -70,11 +70,10 @@ struct ledger_entry {
 
 struct ledger_entry ledger_open(struct ledger *ledger, struct image *image, uint32_t slice);
 void ledger_add_harvest(struct ledger_entry *entry, const struct harvest *harvest);
-/* For events other than Ir. `values` has one for each event. */
-void ledger_add_cost(struct ledger_entry *entry, uint32_t node, unsigned instruction,
+/* For events other than Ir. `id` is a node, or an edge. `values` has one for each event. */
+void ledger_add_cost(struct ledger_entry *entry, uint32_t id, unsigned instruction,
                      const int64_t *values);
-void ledger_add_call(struct ledger_entry *entry, uint32_t edge, int64_t count,
-                     const int64_t *values);
+void ledger_add_call(struct ledger_entry *entry, uint32_t id, int64_t count, const int64_t *values);
 
 /* Does now, while the program runs, what its new code would otherwise cost at the end. */
 void ledger_look_ahead(struct ledger *ledger, struct image *image);
@@ -88,3 +87,13 @@ uint32_t ledger_point(struct ledger *ledger, struct image *image, uint32_t modul
 /* Those for the two ends of an edge. The first is 0 if nothing made the call. */
 uint32_t ledger_site(struct ledger *ledger, struct image *image, const struct log_edge *edge);
 uint32_t ledger_target(struct ledger *ledger, struct image *image, const struct log_edge *edge);
+struct edge_ends ledger_ends(struct ledger *ledger, struct image *image,
+                             const struct log_edge *edge);
+/* The block for the first instructions of the node `id`. */
+uint32_t ledger_block(struct ledger_entry *entry, uint32_t id, unsigned instructions);
+
+/* Whether what runs in one of an image's regions is kept. */
+static inline bool ledger_measures(const struct ledger *ledger, uint32_t region)
+{
+    return !ledger->measures_regions || region != REGION_OUTSIDE;
+}

@@ -13,11 +13,12 @@
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "record/collect.h"
 #include "record/serve.h"
 
 /* How long processes may outlive the program, as the rest of a pipeline does, before they are
  * taken for daemons. */
-enum { GRACE_MS = 250, CHECK_MS = 50, STATUS_FAILED = 125 };
+enum { GRACE_MS = 250, CHECK_MS = 50 };
 
 void recorder_init(struct recorder *recorder)
 {

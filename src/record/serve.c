@@ -2,37 +2,16 @@
 #include "record/serve.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/command_line.h"
 #include "base/macros.h"
+#include "record/collect.h"
 #include "record/modules.h"
-
-enum { STATUS_FAILED = 125 };
-
-#define OBSERVE(recorder, function, ...)                                                           \
-    do {                                                                                           \
-        for (struct observer *each = &(recorder)->observer; each; each = each->next)               \
-            if (each->function)                                                                    \
-                each->function(each->self, __VA_ARGS__);                                           \
-    } while (0)
-
-static void fail(struct recorder *recorder, int status, const char *text)
-{
-    if (recorder->failure) {
-        warning("%s", text);
-        return;
-    }
-    recorder->failure = status;
-    error_set(&recorder->failure_cause, "%s", text);
-}
 
 struct image *serve_new_image(struct recorder *recorder, int socket)
 {
@@ -46,93 +25,6 @@ struct image *serve_new_image(struct recorder *recorder, int socket)
 static void acknowledge(const struct image *image)
 {
     socket_answer(image->socket, "", 1, NULL, 0);
-}
-
-static void read_events(struct recorder *recorder, struct image *image, uint32_t slice,
-                        uint64_t size)
-{
-    struct shared_thread *shared = image_thread_memory(image, slice);
-    if (!shared || size > STREAM_CHUNK_SIZE) {
-        fail(recorder, STATUS_FAILED, "cannot read a thread's events");
-        return;
-    }
-    const struct shared_layout *layout = &image->header->layout;
-    const uint8_t *chunks = (uint8_t *)shared + slice_stream_offset(layout) - layout->shadow_size;
-    const size_t chunk = image_thread(image, slice)->chunks_read++ % STREAM_CHUNKS;
-    if (!image->damaged)
-        OBSERVE(recorder, events, image, slice, chunks + chunk * STREAM_CHUNK_SIZE, size);
-    shared->chunks_read++;
-    syscall(SYS_futex, &shared->chunks_read, FUTEX_WAKE, INT_MAX);
-}
-
-static void collect(struct recorder *recorder, struct image *image, uint32_t slice)
-{
-    const struct observer *observer = &recorder->observer;
-    harvest_thread(&recorder->harvest, image, slice);
-    recorder->harvest.taken = false;
-    for (; observer; observer = observer->next)
-        recorder->harvest.taken |=
-            observer->harvested &&
-            observer->harvested(observer->self, image, slice, &recorder->harvest);
-    if (recorder->harvest.taken)
-        return;
-    struct ledger_entry entry = ledger_open(&recorder->ledger, image, slice);
-    ledger_add_harvest(&entry, &recorder->harvest);
-}
-
-static void end_thread(struct recorder *recorder, struct image *image, uint32_t slice)
-{
-    const struct shared_thread state = image_thread_state(image, slice);
-    if (state.state == SLICE_FREE || !state.tid) /* It never ran. */
-        return;
-    const uint64_t unread = state.stream_at - state.stream_chunk;
-    /* A thread that was killed while it waited for room has handed its chunk over already. */
-    if (unread > 0 && unread <= STREAM_CHUNK_SIZE && state.chunks_left == state.chunks_read) {
-        image_read_log(image); /* The thread may still run. */
-        read_events(recorder, image, slice, unread);
-    }
-    collect(recorder, image, slice);
-    OBSERVE(recorder, thread_ended, image, slice);
-}
-
-static uint32_t slice_count(const struct image *image)
-{
-    return LESSER(image->header->slices, SHARED_MAX_SLICES);
-}
-
-static void collect_parked(struct recorder *recorder, struct image *image)
-{
-    for (uint32_t slice = 0; slice < slice_count(image); slice++) {
-        const struct shared_thread thread = image_thread_state(image, slice);
-        if (thread.state != SLICE_RUNNING)
-            continue;
-        collect(recorder, image, slice);
-        harvest_clear_counters(&recorder->harvest, image, slice);
-    }
-}
-
-/* A forked child says nothing of itself but through its first thread. */
-static void learn_pid(struct image *image)
-{
-    for (uint32_t slice = 0; !image->pid && slice < slice_count(image); slice++)
-        image->pid = (pid_t)image_thread_state(image, slice).pid;
-}
-
-static void finish(struct recorder *recorder, struct image *image, bool by_exec)
-{
-    image_read_log(image);
-    learn_pid(image);
-    for (uint32_t slice = 0; slice < slice_count(image); slice++)
-        end_thread(recorder, image, slice);
-    if (image->damaged)
-        fail(recorder, STATUS_FAILED,
-             "the program wrote over quern's records, so counts are missing");
-    if (image->modules.items[0].object)
-        objects_name_generated(&recorder->objects, image->modules.items[0].object, image->pid,
-                               recorder->started);
-    recorder->outside_inputs |= image->header->outside_inputs;
-    recorder->ran |= image->counters.count > 1;
-    OBSERVE(recorder, image_ended, image, by_exec);
 }
 
 static void unlink_image(struct recorder *recorder, struct image *image)
@@ -153,7 +45,7 @@ static void unlink_image(struct recorder *recorder, struct image *image)
 void serve_end(struct recorder *recorder, struct image *image, bool by_exec)
 {
     if (image->header)
-        finish(recorder, image, by_exec);
+        collect_image(recorder, image, by_exec);
     acknowledge(image);
     unlink_image(recorder, image);
     image_free(image);
@@ -184,7 +76,7 @@ static void greet(struct recorder *recorder, struct image *image, const struct r
     image->pid = (pid_t)hello->message.number;
     set_command(image, hello->text, hello->message.text_size);
     if (!image_share_memory(image, &err)) {
-        fail(recorder, STATUS_FAILED, err.text);
+        collect_failure(recorder, STATUS_FAILED, err.text);
         shutdown(image->socket, SHUT_RDWR);
         return;
     }
@@ -202,8 +94,8 @@ static struct image *new_descendant(struct recorder *recorder, int *their_socket
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        fail(recorder, STATUS_FAILED,
-             "too many processes run at once for quern's limit on open files");
+        collect_failure(recorder, STATUS_FAILED,
+                        "too many processes run at once for quern's limit on open files");
         return NULL;
     }
     *their_socket = ends[1];
@@ -219,7 +111,7 @@ static void answer_fork(struct recorder *recorder, struct image *parent, uint32_
     if (ready)
         files[1] = child->memory;
     else if (child)
-        fail(recorder, STATUS_FAILED, err.text);
+        collect_failure(recorder, STATUS_FAILED, err.text);
     socket_answer(parent->socket, "", 1, files, ready ? 2 : 0);
     if (child)
         close(files[0]);
@@ -351,7 +243,7 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
         reset(recorder, image);
         break;
     case MESSAGE_EVENTS:
-        read_events(recorder, image, slice, received->message.address);
+        collect_events(recorder, image, slice, received->message.address);
         break;
     case MESSAGE_STOPPED:
         answer_stopped(recorder, image, received);
@@ -360,7 +252,7 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
         answer_asleep(image, received);
         break;
     case MESSAGE_THREAD_END:
-        end_thread(recorder, image, slice);
+        collect_thread(recorder, image, slice);
         image_release_slice(image, slice);
         break;
     case MESSAGE_FORK:
@@ -391,10 +283,10 @@ void serve_message(struct recorder *recorder, struct image *image)
         return;
     }
     if (received.message.kind == MESSAGE_FAILURE) {
-        fail(recorder, (int)received.message.number, received.text);
+        collect_failure(recorder, (int)received.message.number, received.text);
     } else if (image->header) {
         image_read_log(image);
-        learn_pid(image);
+        collect_pid(image);
         image->calls_exec = false;
         handle(recorder, image, &received);
     } else if (received.message.kind == MESSAGE_HELLO) {

@@ -17,7 +17,7 @@ struct forest_node {
 
 struct forest_tree {
     VEC(struct forest_node) nodes;
-    VEC(int64_t) costs; /* By node. The root's is never read. */
+    VEC(int64_t) costs;     /* By node. The root's is never read. */
     VEC(int64_t) harvested; /* `costs` as of the last harvest that was wanted. */
     struct row_index index;
 };

@@ -128,8 +128,10 @@ struct module_answer {
 static inline void toggle_loader_variable(char *entry)
 {
     static const char *const prefixes[] = {"LD_", "GLIBC_TUNABLES="};
-    for (unsigned i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+    for (unsigned i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        const size_t length = strlen(prefixes[i]);
         if ((entry[0] & 0x7f) == prefixes[i][0] &&
-            strncmp(entry + 1, prefixes[i] + 1, strlen(prefixes[i] + 1)) == 0)
+            strncmp(entry + 1, prefixes[i] + 1, length - 1) == 0)
             entry[0] ^= (char)0x80;
+    }
 }

@@ -58,8 +58,8 @@ struct log_instruction {
 };
 
 /* The values of a repeated string instruction. A register that it does not use means nothing. It
- * ran downwards if the pointer after it is the lower one. If it compares, the top byte of REPEAT_RSI
- * says whether the last comparison would have let it go on. */
+ * ran downwards if the pointer after it is the lower one. If it compares, the top byte of
+ * REPEAT_RSI says whether the last comparison would have let it go on. */
 enum repeat_value {
     REPEAT_RCX,
     REPEAT_RSI,

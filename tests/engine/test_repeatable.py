@@ -29,7 +29,8 @@ def test_threads_that_block_and_spin_count_the_same(quern, program):
         spins = quern("record", "--repeatable", "--", path, **options).stdout
         return spins, quern.report()["totals"]["Ir"]
 
-    results = {run(), run(preexec_fn=lambda: os.sched_setaffinity(0, [max(os.sched_getaffinity(0))]))}
+    core = max(os.sched_getaffinity(0))
+    results = {run(), run(preexec_fn=lambda: os.sched_setaffinity(0, [core]))}
     with busy_cores():
         results.add(run())
     assert len(results) == 1

@@ -114,7 +114,8 @@ static uint32_t entry_node(uint32_t edge_id)
 {
     struct edge *edge = edge_at(edge_id);
     if (edge->entry_generation != jit.generation) {
-        const struct node call = {.place = {edge->is.target, edge->is.caller}, .edge = edge_id};
+        const struct node call = {.place = {.pc = edge->is.target, .context = edge->is.caller},
+                                  .edge = edge_id};
         edge->entry_generation = jit.generation;
         edge->entry_node = cache_add_node(call, (struct log_node){.edge = edge_id});
     }
@@ -178,8 +179,8 @@ static struct walk walk_start(const struct thread *thread, guest_addr rsp)
 
 static const struct edge *walk_edge(const struct walk *walk)
 {
-    const struct edge *edge = inlined_edge(walk->context);
-    return edge ? edge : edge_at(landing_find(walk->frame->landing).edge);
+    const uint32_t inlined = context_at(walk->context)->edge;
+    return edge_at(inlined ? inlined : landing_find(walk->frame->landing).edge);
 }
 
 static void walk_outwards(struct walk *walk)

@@ -15,4 +15,4 @@ cache_addr translate_link(struct thread *thread, uint32_t id);
 uint32_t translate_place(struct thread *thread);
 
 /* Emits the host call of a function's entry. */
-void emit_host_call(struct cursor *cursor, struct place entry, bool flags_saved);
+void emit_host_call(struct cursor *cursor, struct place place, bool flags_saved);

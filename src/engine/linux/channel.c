@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 
 #include "engine/jit/events.h"
@@ -127,7 +128,7 @@ void os_log(enum log_kind kind, const void *record, size_t size, const void *ext
             size_t extra_size)
 {
     const struct log_header header = {kind, ALIGN_UP(sizeof header + size + extra_size, 8)};
-    uint32_t used = __atomic_load_n(&shared_header->log_used, __ATOMIC_RELAXED);
+    uint32_t used = shared_header->log_used;
     if (used + header.size > SHARED_LOG_SIZE) {
         channel_ask((struct message){.kind = MESSAGE_LOG_FULL}, NULL, &(char){0}, 1);
         used = 0;
@@ -136,7 +137,7 @@ void os_log(enum log_kind kind, const void *record, size_t size, const void *ext
     *(struct log_header *)at = header;
     memcpy(at + sizeof header, record, size);
     memcpy(at + sizeof header + size, extra, extra_size);
-    __atomic_store_n(&shared_header->log_used, used + header.size, __ATOMIC_RELEASE);
+    atomic_store_explicit(&shared_header->log_used, used + header.size, memory_order_release);
 }
 
 void os_next_chunk(struct thread *thread)

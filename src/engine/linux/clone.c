@@ -205,5 +205,6 @@ long on_exit_thread(struct call *call)
         turns_exit(task);
     }
     /* After vfork it is the parent that frees the block. */
-    kernel_exit(task->borrowed ? &(_Atomic uint32_t){0} : &task->life, call->args[0]);
+    static _Atomic uint32_t unheeded;
+    kernel_exit(task->borrowed ? &unheeded : &task->life, call->args[0]);
 }

@@ -38,7 +38,7 @@ void repeatable_after_fork(bool child)
 
 uint64_t repeatable_timestamp(void)
 {
-    return ticks += TICKS_PER_READ;
+    return ++ticks * TICKS_PER_READ;
 }
 
 void repeatable_note(enum outside_input input)

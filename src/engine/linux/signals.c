@@ -120,7 +120,8 @@ long on_sigaction(struct call *call)
     if (wanted) {
         signals_set_action(call->task, signal, action);
         const bool for_faults = signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
-        if (for_faults && action.handler > (uint64_t)SIG_IGN && action.flags & SA_SIGINFO && !jit.exact_faults) {
+        if (for_faults && action.handler > (uint64_t)SIG_IGN && action.flags & SA_SIGINFO &&
+            !jit.exact_faults) {
             jit.exact_faults = true;
             call->task->thread.attention |= ATTEND_RESET;
         }

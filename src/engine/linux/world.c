@@ -1,6 +1,8 @@
 /* world.c - a thread in a system call is at rest already; any other is sent a signal. */
 #include "engine/linux/world.h"
 
+#include <stdatomic.h>
+
 #include "engine/jit/events.h"
 #include "engine/jit/stack.h"
 #include "engine/linux/channel.h"
@@ -46,9 +48,7 @@ void world_stop(struct task *task)
         for (struct task *other = NULL; (other = task_after(other));) {
             if (other == task)
                 continue;
-            const bool told =
-                __atomic_fetch_or(&other->thread.attention, ATTEND_STOP, __ATOMIC_SEQ_CST) &
-                ATTEND_STOP;
+            const bool told = atomic_fetch_or(&other->thread.attention, ATTEND_STOP) & ATTEND_STOP;
             if (!told && !other->at_rest)
                 poke(other);
             if (!told || (!other->at_rest && !has_died(other)))

@@ -124,16 +124,15 @@ enum reg emit_relocated(struct emitter *out, const struct insn *insn,
     const struct insn_form *form = &insn->form;
     if (form->kind == INSN_READ_GS || form->kind == INSN_WRITE_GS) {
         emit_gs_base(out, insn, slots);
-    } else if (form->gs) {
-        return emit_through_register(out, insn, slots);
-    } else if (!form->rip_relative || (emit_reaches(out, insn->target) && !form->address_32)) {
+    } else if (!form->gs &&
+               (!form->rip_relative || (emit_reaches(out, insn->target) && !form->address_32))) {
         __builtin_memcpy(out->at, insn->bytes, MAX_INSN_LENGTH + 1);
         out->at += form->length;
         if (form->rip_relative) {
             const int32_t distance = (int32_t)(insn->target - (uint64_t)out->at);
             __builtin_memcpy(out->at - form->length + form->disp_at, &distance, sizeof distance);
         }
-    } else if (insn->target <= INT32_MAX && form->length < MAX_INSN_LENGTH) {
+    } else if (!form->gs && insn->target <= INT32_MAX && form->length < MAX_INSN_LENGTH) {
         emit_with_operand(out, insn, 0x2504 | insn->target << 16, 6); /* [disp32] */
     } else {
         return emit_through_register(out, insn, slots);

@@ -21,7 +21,7 @@ static void *in_thread(void *unused)
 
 static void in_handler(int signal)
 {
-    work(signal - SIGUSR1 + 1000);
+    work(signal - SIGUSR1 + 1000); // NOLINT(bugprone-signal-handler): it only counts down.
 }
 
 REGION bench_inner(void)
