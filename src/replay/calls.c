@@ -254,6 +254,8 @@ void calls_follow(struct replay *replay, struct replay_thread *thread, const str
     } else if (from->block) {
         follow_jump(replay, thread, from, to);
     } else {
+        uint32_t *active = activations(thread, function_of_block(replay, to->block));
+        *active = GREATER(*active, 1);
         start_context(replay, thread, to->block);
     }
 }

@@ -58,6 +58,7 @@ APART void switches(void)
     for (unsigned i = 0; i < 2; i++) {
         switch_on();
         work(60);
+        switch_on();
         CALLGRIND_STOP_INSTRUMENTATION;
         VALGRIND_DO_CLIENT_REQUEST_STMT(0x43470001, 0, 0, 0, 0, 0);
         work(70);
