@@ -106,7 +106,7 @@ static bool start(struct recorder *recorder, const char *path, char *const *argv
     char *engine = find_engine(err);
     if (!engine)
         return false;
-    recorder->settings.regions = recorder->ledger.measures_regions =
+    recorder->settings.regions |= recorder->ledger.measures_regions =
         recorder->region_globs.count > 0;
     recorder->started = time(NULL);
     const pid_t self = getpid();

@@ -90,3 +90,5 @@ void recorder_interrupt(const struct image *image);
  * the second does so too, and then changes the stream_level. */
 void recorder_checkpoint(struct recorder *recorder, struct image *image);
 void recorder_set_stream(struct recorder *recorder, struct image *image, enum stream_level level);
+/* Likewise; see ORDER_IDLE. */
+void recorder_idle(struct recorder *recorder, struct image *image);

@@ -195,6 +195,11 @@ void recorder_checkpoint(struct recorder *recorder, struct image *image)
     collect_parked(recorder, image);
 }
 
+void recorder_idle(struct recorder *recorder, struct image *image)
+{
+    order(recorder, image, (struct engine_order){ORDER_IDLE, 0});
+}
+
 void recorder_set_stream(struct recorder *recorder, struct image *image, enum stream_level level)
 {
     order(recorder, image, (struct engine_order){ORDER_STREAM, level});

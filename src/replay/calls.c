@@ -174,6 +174,8 @@ static void discover_caller(struct replay *replay, struct replay_thread *thread,
                             const struct step *from, const struct step *to)
 {
     struct book *book = &replay->book;
+    uint32_t *returning = activations(thread, book_context_of(book, from->instance)->function);
+    *returning -= *returning > 0;
     start_context(replay, thread, to->block);
     struct code_address site = book->blocks.items[to->block].code;
     site.address--;

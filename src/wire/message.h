@@ -91,6 +91,9 @@ enum order_kind {
     ORDER_GO_ON,  /* `value` is the result of the request. */
     ORDER_PARK,   /* Close every open call until the threads go on, so that all is counted. */
     ORDER_STREAM, /* Translate afresh for the stream_level `value`. MESSAGE_RESET comes first. */
+    /* The same without a stream, and with `regions` set. No function starts a region, so nothing
+     * is counted until ORDER_STREAM clears it. Only with `like_valgrind`. */
+    ORDER_IDLE,
 };
 
 struct engine_order {

@@ -140,9 +140,11 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
         channel_ask(stopped, request, &order, sizeof order);
         if (order.kind == ORDER_PARK)
             park_all();
-        if (order.kind == ORDER_STREAM) {
+        if (order.kind == ORDER_STREAM || order.kind == ORDER_IDLE) {
             reset();
-            jit.settings.stream = order.value;
+            jit.settings.stream = order.kind == ORDER_STREAM ? order.value : STREAM_OFF;
+            if (jit.settings.like_valgrind)
+                jit.settings.regions = order.kind == ORDER_IDLE;
         }
     } while (order.kind != ORDER_GO_ON);
     unpark_all(was_streaming);

@@ -125,6 +125,7 @@ static void inherit(struct process *child, struct process *parent, uint32_t slic
     surroundings_copy(&child->surroundings, &parent->surroundings);
     child->forked = true;
     child->streams = parent->streams;
+    child->idles = parent->idles;
     child->surroundings.parent_pid = parent->subject.image->pid;
     child->dumps.blocks = parent->dumps.blocks;
     memcpy(child->dumps.collected, parent->dumps.collected, sizeof child->dumps.collected);
@@ -146,6 +147,7 @@ struct process *process_new(struct run *run, struct image *image, struct process
     const struct replay_host host = subject_host(&process->subject, dump_for_option);
     process->subject.replay = replay_new(run->lexicon, &host);
     process->streams = run->recorder.settings.stream != STREAM_OFF;
+    process->idles = run->recorder.settings.regions;
     surroundings_read(&process->surroundings, image->pid);
     introduce(process, run->has_started);
     run->has_started = true;
@@ -211,16 +213,20 @@ static void switch_instrumentation(struct process *process, bool on)
     struct recorder *recorder = &process->run->recorder;
     if (replay_is_instrumented(process->subject.replay) == on)
         return;
-    enum stream_level level = on ? process_stream_level(settings) : STREAM_OFF;
-    if (on && level == STREAM_OFF && settings->rules == RULES_CALLGRIND)
+    enum stream_level level = process_stream_level(settings);
+    if (level == STREAM_OFF && settings->rules == RULES_CALLGRIND)
         level = STREAM_BLOCKS;
-    /* Whatever the switch harvests is not wanted. */
+    /* Whatever the switch harvests is not wanted. Counters alone are left running, which is nearly
+     * as fast as idling and saves translating everything twice more. */
     replay_set_instrumentation(process->subject.replay, false);
-    if (process->streams || level != STREAM_OFF)
+    if (on && (process->idles || level != STREAM_OFF))
         recorder_set_stream(recorder, process->subject.image, level);
     else if (on)
         recorder_checkpoint(recorder, process->subject.image);
-    process->streams = level != STREAM_OFF;
+    else if (process->streams)
+        recorder_idle(recorder, process->subject.image);
+    process->idles = !on && process->streams;
+    process->streams = on && level != STREAM_OFF;
     replay_set_instrumentation(process->subject.replay, on);
 }
 

@@ -28,7 +28,7 @@ struct process {
     struct surroundings surroundings;
     struct messages log;
     struct dumps dumps;
-    bool forked, introduced, streams;
+    bool forked, introduced, streams, idles;
     VEC(struct inherited_counts) inherited;
     uint32_t requesting_slice;
     uint64_t request_end; /* During a client request. */

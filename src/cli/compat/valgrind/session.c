@@ -126,6 +126,7 @@ static void set_up(struct session *session)
     engine->cpu = CPU_VALGRIND;
     engine->like_valgrind = engine->wait_at_exit = engine->stream_stack = true;
     engine->stream = settings->instrument_at_start ? process_stream_level(settings) : STREAM_OFF;
+    engine->regions = !settings->instrument_at_start;
     engine->syscall_times = settings->system_time != SYSTEM_TIME_OFF;
     run->lexicon = lexicon_new(settings);
     session->watcher = (struct watcher){.recorder = &run->recorder,
