@@ -71,6 +71,7 @@ struct engine_settings {
     bool repeatable;
     bool regions;   /* Only regions are measured. */
     bool in_region; /* This image starts in one. */
+    bool flat;      /* Only self costs are wanted, so the clock and the edges' sums mean nothing. */
     uint8_t stream; /* A stream_level. */
     /* A block that ends in a call, a return or an indirect jump has one more value: rsp before that
      * instruction. Of the edges, only those of signals have events. */

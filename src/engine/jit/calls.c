@@ -169,7 +169,7 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
     struct emitter *out = cursor->out;
     const struct edge *edge = edge_at(edge_id);
     const struct operand sum = per_thread(jit.anchor->sums + edge_id);
-    const bool measured = region_is_measured(edge->is.region);
+    const bool measured = calls_are_measured(edge->is.region);
     emit_spill(cursor, R11);
     if (measured) {
         emit_vector(out, VECTOR_STORE_LOW, in_reg(R11));

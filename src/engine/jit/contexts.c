@@ -91,7 +91,7 @@ struct callee callee_at(uint32_t caller, guest_addr target)
 bool callee_marks(const struct callee *callee)
 {
     return callee->role != EDGE_STUB && callee->role != EDGE_LOCAL && !callee->stateless &&
-           region_is_measured(callee->region);
+           calls_are_measured(callee->region);
 }
 
 uint32_t edge_for(const struct call_site *site, const struct callee *callee)

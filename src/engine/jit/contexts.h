@@ -78,6 +78,12 @@ static inline bool region_is_measured(uint32_t region)
     return !jit.settings.regions || region != REGION_OUTSIDE;
 }
 
+/* Whether the calls into a region keep their sums and recursion levels. */
+static inline bool calls_are_measured(uint32_t region)
+{
+    return !jit.settings.flat && region_is_measured(region);
+}
+
 /* How a call is to be made. */
 struct callee {
     guest_addr address;

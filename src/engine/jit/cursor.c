@@ -82,7 +82,7 @@ void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
 {
     struct emitter *out = cursor->out;
     const int before = to < cache.nodes.count ? node_at(to)->before : 0;
-    const int step = path_length(cursor->path) - before;
+    const int step = jit.settings.flat ? 0 : path_length(cursor->path) - before;
     const uint32_t from = cursor->path;
     cursor->path = 0;
     /* Outside the regions, counts serve only to find hot code. */

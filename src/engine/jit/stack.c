@@ -54,7 +54,7 @@ static void open_frame(struct thread *thread, struct shadow_frame frame, struct 
         stack_make_room(thread);
     if (landing.node)
         counter_add(thread, counter_shared(landing.node, WHOLE_NODE, 0), -1);
-    if (region_is_measured(edge_at(landing.edge)->is.region))
+    if (calls_are_measured(edge_at(landing.edge)->is.region))
         thread->sums[landing.edge] -= thread->clock;
     set_mark(thread, edge_at(landing.edge), true);
     stack_top(thread)[-1] = frame;
@@ -63,7 +63,7 @@ static void open_frame(struct thread *thread, struct shadow_frame frame, struct 
 
 static void account_close(struct thread *thread, struct landing landing)
 {
-    if (region_is_measured(edge_at(landing.edge)->is.region))
+    if (calls_are_measured(edge_at(landing.edge)->is.region))
         thread->sums[landing.edge] += thread->clock;
     set_mark(thread, edge_at(landing.edge), false);
     if (landing.node)

@@ -14,7 +14,7 @@ static struct memo {
     struct insn_form form;
 } memos[1 << MEMO_BITS];
 
-/* Per first two bytes, the key length that worked last. */
+/* Per first two bytes after any REX, the key length from there that worked last. */
 static uint8_t likely_length[1 << 16];
 
 static struct memo *memo_for(uint64_t bytes, unsigned length, uint64_t *key)
@@ -26,13 +26,15 @@ static struct memo *memo_for(uint64_t bytes, unsigned length, uint64_t *key)
 
 static const struct insn_form *recall(uint64_t bytes)
 {
-    uint8_t *likely = &likely_length[(uint16_t)bytes];
+    const unsigned rex = (bytes & 0xf0) == 0x40;
+    uint8_t *likely = &likely_length[(uint16_t)(bytes >> 8 * rex)];
     uint64_t key;
-    const struct memo *memo = memo_for(bytes, *likely, &key);
+    const struct memo *memo = memo_for(bytes, *likely + rex, &key);
     for (unsigned length = 1; memo->key != key; length++) {
         if (length > LONGEST_KEY)
             return NULL;
-        memo = memo_for(bytes, *likely = length, &key);
+        memo = memo_for(bytes, length, &key);
+        *likely = LESSER(length - rex, LONGEST_KEY - 1);
     }
     return &memo->form;
 }
