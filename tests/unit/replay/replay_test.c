@@ -2,6 +2,7 @@
  * each function is named after the address at which it is called. */
 #include <string.h>
 
+#include "base/glob.h"
 #include "base/macros.h"
 #include "replay/book_profile.h"
 #include "replay/replay.h"
@@ -267,10 +268,10 @@ static void nonsense_is_refused(void **state)
 static void wildcards(void **state)
 {
     (void)state;
-    assert_true(wildcard_matches("*::wrap?er::*", "a::b::wrapper::f(int)"));
-    assert_true(wildcard_matches("operator[]**", "operator[]"));
-    assert_false(wildcard_matches("f", "f(int)"));
-    assert_false(wildcard_matches("*a?", "aba"));
+    assert_true(glob_matches("*::wrap?er::*", "a::b::wrapper::f(int)"));
+    assert_true(glob_matches("operator[]**", "operator[]"));
+    assert_false(glob_matches("f", "f(int)"));
+    assert_false(glob_matches("*a?", "aba"));
 }
 
 int main(void)

@@ -79,7 +79,8 @@ function routeOf(graph, edge) {
   const near = x + width / 2;
   const far = near + LOOP_WIDTH;
   const points = [[near, y - 11], [far, y - 11], [far, y + 11], [near, y + 11]];
-  return { x: far + 3 + labelWidth(edge) / 2, y, points: points.map(([x, y]) => ({ x, y })) };
+  const labelX = far + 3 + labelWidth(edge) / 2;
+  return { x: labelX, y, points: points.map((at) => ({ x: at[0], y: at[1] })) };
 }
 
 /**
