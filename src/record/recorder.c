@@ -78,10 +78,16 @@ static void raise_limit(int resource)
 
 static void listen_to(struct recorder *recorder, int socket)
 {
+    /* A standard stream that the program was started without must not become one of ours. */
+    const int moved = fcntl(socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(socket);
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_FSIZE);
     recorder->poller = epoll_create1(EPOLL_CLOEXEC);
-    serve_new_image(recorder, socket);
+    serve_new_image(recorder, moved);
 }
 
 /* In place, the recorder is a grandchild whose parent has gone. */

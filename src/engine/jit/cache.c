@@ -56,7 +56,7 @@ static void map_jump_tables(size_t size)
             sys(SYS_mmap, end - size, size, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
         if (address == (long)(end - size)) {
-            jump_tables = (uint64_t *)address;
+            jump_tables = jump_tables_next = (uint64_t *)address;
             jump_tables_end = (uint64_t *)end;
         }
     }
@@ -64,6 +64,10 @@ static void map_jump_tables(size_t size)
 
 uint64_t *cache_new_jump_table(void)
 {
+    static bool tried; /* Only now, so that the program has had the first choice. */
+    if (!tried)
+        map_jump_tables(ALIGN_UP(jit.limits.cache_size / 8, PAGE_BYTES));
+    tried = true;
     if (jump_tables_next == jump_tables_end)
         return NULL;
     jump_tables_next += JUMP_TABLE_ENTRIES;
@@ -99,7 +103,6 @@ struct emitter cache_start(uint8_t *arena)
                 MADV_HUGEPAGE);
         }
     }
-    map_jump_tables(ALIGN_UP(size / 8, PAGE_BYTES));
 
     int64_t(*steps)[2] = (int64_t(*)[2])(arena + STEPS_OFFSET) + MAX_CLOCK_STEP;
     for (int n = -MAX_CLOCK_STEP; n <= MAX_CLOCK_STEP; n++) {
