@@ -1,20 +1,58 @@
 #!/usr/bin/env python3
-"""Prints the speed, size and memory of each trace format, beside uftrace.
+"""Prints what stacks and traces cost. Each figure is the best of --runs.
 
-The program makes --calls calls, each of which is two events. uftrace gets a build with -pg. Times
-are wall clock for the whole command, best of --runs. Memory is the peak of the summed PSS, and is
-measured again with ten times the calls, where quern writes to /dev/null.
+workloads: multiples of native time on the eight workloads, by the wall clock and then in CPU time,
+for the program and for the recorder. Those two run side by side if there is a core for each.
+
+formats: speed, size and memory of each trace format, beside uftrace on a build with -pg. The
+program makes --calls calls, each of which is two events. Memory is the peak of the summed PSS while
+writing to /dev/null, and again with ten times the calls.
 """
 
 import argparse
+import os
 import shutil
+import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from timing import WORKLOADS, Command, Inputs, RunFailed, megabytes_of, output_of, seconds_of
+from timing import (WORKLOADS, Command, Inputs, RunFailed, megabytes_of, output_of,
+                    read_workloads, seconds_of)
 
+MODES = ["record", "record --stacks", "trace --last 1000000"]
 FORMS = ["--format text", "--format perfetto", "--format bts", "--last 1000000"]
+
+
+def times_of(command: Command) -> list[float]:
+    """Seconds on the wall, on the CPU in a command's children, and on the CPU in itself."""
+    times: list[float] = []
+    start = time.perf_counter()
+
+    def watch(process: subprocess.Popen[bytes]) -> None:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        ticks = [int(field) / os.sysconf("SC_CLK_TCK") for field in fields[11:15]]
+        times.extend([time.perf_counter() - start, sum(ticks[2:]), sum(ticks[:2])])
+
+    output_of(command, watch)
+    return times
+
+
+def print_workloads(options: argparse.Namespace, inputs: Inputs) -> None:
+    print(f"{'':16}", *(f"{mode:>21}" for mode in MODES))
+    tools = [[options.quern, *mode.split(), "-o", f"{inputs.scratch}/out", "--"] for mode in MODES]
+    rows = []
+    for name, template in read_workloads(WORKLOADS / "workloads.txt").items():
+        runs = [[times_of(tool + inputs.command(template)) for tool in [[], *tools]]
+                for _ in range(options.runs)]
+        (wall, _, cpu), *best = ([min(figures) for figures in zip(*taken)] for taken in zip(*runs))
+        rows.append([seconds / native for figures in best
+                     for seconds, native in zip(figures, (wall, cpu, cpu))])
+        print(f"{name:8}{cpu:6.2f} s", *(f"{ratio:6.2f}" for ratio in rows[-1]), flush=True)
+    print(f"{'geomean':16}", *(f"{statistics.geometric_mean(column):6.2f}" for column in zip(*rows)))
 
 
 def speed_and_size(command: Command, folder: Path, calls: int, runs: int) -> str:
@@ -28,29 +66,34 @@ def speed_and_size(command: Command, folder: Path, calls: int, runs: int) -> str
             f"{size / calls:12.1f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--quern", default="build/bin/quern")
-    parser.add_argument("--calls", type=int, default=4_000_000)
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
-
+def print_formats(options: argparse.Namespace, inputs: Inputs) -> None:
     print(f"{'':18}{'best s':>8}{'worst s':>8}{'M events/s':>12}{'bytes/call':>12}"
           f"{'MB':>8}{'MB, 10x':>8}")
+    program, folder = inputs["calls"], inputs.scratch / "traces"
+    for form in FORMS:
+        trace = [options.quern, "trace", *form.split(), "-o"]
+        figures = speed_and_size([*trace, f"{folder}/out", program], folder, options.calls,
+                                 options.runs)
+        peaks = [megabytes_of([*trace, "/dev/null", program, str(options.calls * times)])[0]
+                 for times in (1, 10)]
+        print(f"{form:18}{figures}", *(f"{peak:7.1f}" for peak in peaks), flush=True)
+    output_of(["gcc", "-O2", "-g", "-pg", f"{WORKLOADS}/calls.c", "-o", f"{program}-pg"])
+    uftrace = ["uftrace", "record", "--no-event", "-d", f"{folder}/out", f"{program}-pg"]
+    print(f"{'uftrace record':18}{speed_and_size(uftrace, folder, options.calls, options.runs)}")
+
+
+def main() -> None:
+    tables = {"workloads": print_workloads, "formats": print_formats}
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=tables)
+    parser.add_argument("--quern", default="build/bin/quern")
+    parser.add_argument("--calls", type=int, default=2_000_000)
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        program, folder = Inputs(Path(scratch))["calls"], Path(scratch, "traces")
-        for form in FORMS:
-            trace = [options.quern, "trace", *form.split(), "-o"]
-            figures = speed_and_size([*trace, f"{folder}/out", program], folder, options.calls,
-                                     options.runs)
-            peaks = [megabytes_of([*trace, "/dev/null", program, str(options.calls * times)])[0]
-                     for times in (1, 10)]
-            print(f"{form:18}{figures}", *(f"{peak:7.1f}" for peak in peaks), flush=True)
-        output_of(["gcc", "-O2", "-g", "-pg", f"{WORKLOADS}/calls.c", "-o", f"{program}-pg"])
-        uftrace = ["uftrace", "record", "--no-event", "-d", f"{folder}/out", f"{program}-pg"]
-        print(f"{'uftrace record':18}"
-              f"{speed_and_size(uftrace, folder, options.calls, options.runs)}")
+        for name in [options.only] if options.only else tables:
+            tables[name](options, Inputs(Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,4 @@
 .PHONY: bench-trace
 bench-trace: all
 	@scripts/install-packages bench-core bench-eight bench-trace
-	$(PYTHON) bench/ratios.py '$(BUILD)/bin/quern record -o {out} --' \
-	    '$(BUILD)/bin/quern record --stacks -o {out} --' \
-	    '$(BUILD)/bin/quern trace --last 1000000 -o {out} --'
-	$(PYTHON) bench/traces.py --quern $(BUILD)/bin/quern
+	$(PYTHON) bench/traces.py --quern $(BUILD)/bin/quern $(BENCH)
