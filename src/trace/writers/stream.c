@@ -87,14 +87,22 @@ void stream_add_slowly(struct stream *stream, const void *data, size_t size)
     stream->used = size;
 }
 
+/* Four digits at a time, since each division by ten would wait for the one before. */
 void stream_add_decimal(struct stream *stream, uint64_t number)
 {
     char digits[20];
     size_t first = sizeof digits;
     do {
-        digits[--first] = (char)('0' + number % 10);
-        number /= 10;
+        const unsigned high = number % 10000 / 100, low = number % 100;
+        first -= 4;
+        digits[first] = (char)('0' + high / 10);
+        digits[first + 1] = (char)('0' + high % 10);
+        digits[first + 2] = (char)('0' + low / 10);
+        digits[first + 3] = (char)('0' + low % 10);
+        number /= 10000;
     } while (number > 0);
+    while (first < sizeof digits - 1 && digits[first] == '0')
+        first++;
     stream_add(stream, digits + first, sizeof digits - first);
 }
 

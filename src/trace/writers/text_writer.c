@@ -59,7 +59,7 @@ static void make_label(const struct profile *names, struct place *place)
     free(label);
 }
 
-static void add_place(struct text_writer *self, const char *words, struct place *place)
+static inline void add_place(struct text_writer *self, const char *words, struct place *place)
 {
     if (!place->label.text)
         make_label(self->names, place);
