@@ -52,7 +52,8 @@ def print_workloads(options: argparse.Namespace, inputs: Inputs) -> None:
         rows.append([seconds / native for figures in best
                      for seconds, native in zip(figures, (wall, cpu, cpu))])
         print(f"{name:8}{cpu:6.2f} s", *(f"{ratio:6.2f}" for ratio in rows[-1]), flush=True)
-    print(f"{'geomean':16}", *(f"{statistics.geometric_mean(column):6.2f}" for column in zip(*rows)))
+    print(f"{'geomean':16}",
+          *(f"{statistics.geometric_mean(column):6.2f}" for column in zip(*rows)))
 
 
 def speed_and_size(command: Command, folder: Path, calls: int, runs: int) -> str:

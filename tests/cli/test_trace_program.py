@@ -192,8 +192,9 @@ def test_old_threads_are_forgotten(quern, story):
 
 
 def test_a_dump_on_command(quern, story):
-    with subprocess.Popen([quern.path, "trace", "--last", "50", "-o", "out", story, "waiting", "99"],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=quern.folder) as run:
+    command = [quern.path, "trace", "--last", "50", "-o", "out", story, "waiting", "99"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          cwd=quern.folder) as run:
         assert run.stdout.readline() == b"ready\n"
         quern("control", run.pid, "--dump")
         assert "only --status and --dump" in quern("control", run.pid, "--zero", status=2).stderr

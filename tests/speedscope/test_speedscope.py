@@ -29,7 +29,8 @@ def shown(quern, root, *words):
         if event["ph"] in "BE":
             kind = "O" if event["ph"] == "B" else "C"
             ours[event["pid"], event["tid"]].append((kind, event["name"], event["ts"]))
-    return [sorted([f"{kind}:{name}:{round(float(time - track[0][2]), 3):.12g}" for kind, name, time in track]
+    return [sorted([f"{kind}:{name}:{round(float(time - track[0][2]), 3):.12g}"
+                    for kind, name, time in track]
                    for track in tracks) for tracks in (theirs, ours.values())]
 
 
