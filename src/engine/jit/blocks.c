@@ -261,8 +261,11 @@ bool translate_block(struct cursor *cursor, const struct insn *first, const stru
 {
     static struct block block;
     read_block(&block, cursor, first, span);
-    emit_body(cursor, &block, span);
     const struct insn *last = &block.insns[block.count - 1];
+    cache_prefetch(block.after);
+    if (last->form.kind == INSN_CALL || last->form.kind == INSN_JUMP)
+        cache_prefetch((struct place){.pc = last->target, .context = block.after.context});
+    emit_body(cursor, &block, span);
     if (block.irregular)
         function_at(context_at(cursor->place.context)->function)->irregular = true;
     if (block.moves_stack)

@@ -150,6 +150,12 @@ static uint32_t block_key(struct place place)
     return (uint32_t)place.context * 2 + place.guest_vector;
 }
 
+void cache_prefetch(struct place place)
+{
+    __builtin_prefetch((const void *)place.pc);
+    map_prefetch(&cache.blocks, place.pc, block_key(place));
+}
+
 uint32_t cache_find_block(struct place place)
 {
     const uint32_t id = map_get(&cache.blocks, place.pc, block_key(place));

@@ -16,7 +16,7 @@ enum {
     LARGE_FUNCTION = 400,
     MAX_NESTING = 6,
     FIRST_FUEL = 20000,
-    FUEL_PER_NODE = 8,
+    FUEL_PER_NODE = 16,
     MOST_GROWTH = 256,
 };
 
@@ -158,7 +158,7 @@ static void weigh_call(const struct node *call, int64_t runs)
 {
     struct edge *edge = edge_at(call->edge);
     const struct function *function = function_at(edge->function);
-    if (edge->is.inlined || call->retired || !heat_allows_inlining(edge) ||
+    if (edge->is.inlined || node_at(call->parent)->retired || !heat_allows_inlining(edge) ||
         runs < calls_per_block() * (function->hot_size / INSTRUCTIONS_PER_BLOCK + 2))
         return;
     edge->worth_inlining =
@@ -179,18 +179,16 @@ static bool is_outgrown(const struct context *root)
 /* Inlining changes the paths of a whole function, so all its hot code is made again. */
 static void retire_outgrown_code(void)
 {
-    for (uint32_t id = 1; id < cache.nodes.count; id++) {
-        struct node *node = node_at(id);
-        const struct context *root = node->hot && !node->retired ? root_of(node) : NULL;
-        if (root && is_outgrown(root)) {
-            node->retired = true;
-            links_detach(id);
+    const struct area *hot = &cache.areas[AREA_HOT];
+    for (const uint32_t *id = hot->blocks.rows + 1; id < hot->blocks.rows + hot->blocks.count; id++) {
+        if (!node_at(*id)->retired && is_outgrown(root_of(node_at(*id)))) {
+            node_at(*id)->retired = true;
+            links_detach(*id);
         }
     }
-    for (struct context *root = call_graph.contexts.rows;
-         root < call_graph.contexts.rows + call_graph.contexts.count; root++)
-        if (is_outgrown(root))
-            root->hot_blocks = 0;
+    for (uint32_t id = 1; id < call_graph.contexts.count; id++)
+        if (is_outgrown(context_at(id)))
+            call_graph.contexts.rows[id].hot_blocks = 0;
 }
 
 void heat_update(struct thread *thread)

@@ -237,6 +237,8 @@ cache_addr translate_link(struct thread *thread, uint32_t id)
     struct link *link = link_at(id);
     if (link->destination)
         return cache_at(link->destination);
+    cache_prefetch(link->place);
+    __builtin_prefetch(node_at(link->from));
     if (link->kind == LINK_ENTRY) {
         const struct entry *entry = translate_entry(thread, link);
         link_aim(id, cache_at(entry->host), entry->node);

@@ -14,12 +14,23 @@ struct map_entry {
     uint32_t value;
 };
 
-static struct map_entry *find(const struct map *map, uint64_t major, uint32_t minor)
+static size_t home_of(const struct map *map, uint64_t major, uint32_t minor)
 {
     /* Most keys are addresses, and code that is near is asked about at nearly the same time. */
     const size_t near = map->by_address ? major / NEAR_STEP % NEAR_ENTRIES : 0;
     const uint64_t far = map->by_address ? major / NEAR_STEP / NEAR_ENTRIES : major;
-    for (size_t at = hash_mix(far, (uint64_t)minor << 32) + near;; at++) {
+    return (hash_mix(far, (uint64_t)minor << 32) + near) & (map->capacity - 1);
+}
+
+void map_prefetch(const struct map *map, uint64_t major, uint32_t minor)
+{
+    if (map->capacity)
+        __builtin_prefetch(&map->entries[home_of(map, major, minor)]);
+}
+
+static struct map_entry *find(const struct map *map, uint64_t major, uint32_t minor)
+{
+    for (size_t at = home_of(map, major, minor);; at++) {
         struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
         if (!entry->minor || (entry->major == major && entry->minor == ~minor))
             return entry;

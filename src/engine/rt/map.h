@@ -15,4 +15,6 @@ struct map {
 uint32_t map_get(const struct map *map, uint64_t major, uint32_t minor);
 /* Returns the place of the key's value, which is 0 for a new key. It moves with the next call. */
 uint32_t *map_put(struct map *map, uint64_t major, uint32_t minor);
+/* Lets a later search overlap other work. */
+void map_prefetch(const struct map *map, uint64_t major, uint32_t minor);
 void map_clear(struct map *map);
