@@ -14,7 +14,8 @@ static void list_functions(struct recorder *recorder, uint32_t id)
         const bool stubs = at->kind == BINARY_PLT || at->kind == BINARY_PLT_OTHER;
         const bool region = at->symbol && regions_select(recorder, at->symbol);
         vec_push(&object->functions, {at->start, LESSER(at->size, UINT32_MAX),
-                                      (stubs ? FUNCTION_PLT : 0) | (region ? FUNCTION_REGION : 0)});
+                                      (stubs ? FUNCTION_PLT : 0) | (region ? FUNCTION_REGION : 0) |
+                                          (at->kind == BINARY_UNNAMED ? FUNCTION_UNNAMED : 0)});
     }
     if (recorder->observer.list_functions)
         recorder->observer.list_functions(recorder->observer.self, object->binary,

@@ -109,7 +109,7 @@ enum poke { POKE_THREAD = 0x71756e01, POKE_PROCESS };
 
 /* Functions of a module that have the same number above FUNCTION_NAME_SHIFT, other than 0, share a
  * name. A call from one to another counts as recursion. */
-enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2, FUNCTION_NAME_SHIFT = 8 };
+enum { FUNCTION_PLT = 1, FUNCTION_REGION = 2, FUNCTION_UNNAMED = 4, FUNCTION_NAME_SHIFT = 8 };
 
 /* Sorted by start, which is a link address. */
 struct module_function {

@@ -92,7 +92,8 @@ cache_addr cache_step_buffer(uint32_t slice);
 /* A table for 256 host addresses, below 2 GB; or NULL if there is no room. */
 uint64_t *cache_new_jump_table(void);
 
-/* Starts to load what translating a place will need, nearly all of which misses the CPU's caches. */
+/* Starts to load what translating a place will need, nearly all of which misses the CPU's caches.
+ */
 void cache_prefetch(struct place place);
 /* The live block for a place, or 0. */
 uint32_t cache_find_block(struct place place);

@@ -324,6 +324,10 @@ bool translate_jump(struct cursor *cursor, guest_addr target, bool indirect)
                              (source < span.start || source >= span.end));
     /* The jump that ends a longjmp has left its own function's context, and module, already. */
     const uint32_t module = function_at(context_at(cursor->place.context)->function)->module;
+    /* In stripped code, what is entered with a frame still on the stack is the cold part that the
+     * compiler split off the same function. */
+    if (span.flags & FUNCTION_UNNAMED && cursor->place.depth > 0)
+        calls = false;
     if (jit.settings.like_valgrind)
         calls |= (span.known && target == span.start) ||
                  (span.module != module && module == mappings_span(source).module);

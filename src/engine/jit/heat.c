@@ -180,7 +180,8 @@ static bool is_outgrown(const struct context *root)
 static void retire_outgrown_code(void)
 {
     const struct area *hot = &cache.areas[AREA_HOT];
-    for (const uint32_t *id = hot->blocks.rows + 1; id < hot->blocks.rows + hot->blocks.count; id++) {
+    for (const uint32_t *id = hot->blocks.rows + 1; id < hot->blocks.rows + hot->blocks.count;
+         id++) {
         if (!node_at(*id)->retired && is_outgrown(root_of(node_at(*id)))) {
             node_at(*id)->retired = true;
             links_detach(*id);
