@@ -174,15 +174,15 @@ def test_a_kill_while_the_reader_lags_repeats_no_events(quern, story):
 
 
 def test_a_slow_reader_gets_everything(quern, story):
-    with subprocess.Popen([quern.path, "trace", "--region", "repeat", story, "threads", "100"],
+    with subprocess.Popen([quern.path, "trace", "--region", "repeat", story, "crash", "15000"],
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         text = ""
         for _ in range(5):
-            text += process.stdout.read(200_000)
+            text += process.stdout.read(1_000_000)
             time.sleep(0.3)
         text += process.stdout.read()
-        assert process.stderr.read() == "the end\n"
-    assert outline(text).count("Call to leaf") == 100 * 100
+        assert not process.stderr.read()
+    assert outline(text).count("Call to leaf") == 15000
 
 
 def test_old_threads_are_forgotten(quern, story):
