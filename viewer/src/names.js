@@ -4,24 +4,29 @@ import { index, loadBlock } from "src/blocks.js";
 /** @type {import("src/blocks.js").Names} */
 const names = await loadBlock(index.names);
 
-export const functions = names.functions.map(([name, short, object, file, line]) =>
-  ({ name, short, object, file, line }));
-
 /** @param {string} path */
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+
+const objectNames = names.objects.map(baseName);
+
+/**
+ * A function without a symbol leads with its address, which a narrow column would cut off.
+ * @param {string} name
+ * @param {string} object
+ */
+function byAddress(name, object) {
+  if (!name.startsWith(object) || !name.startsWith("+0x", object.length)) return "";
+  return `${name.slice(object.length + 1)} (${object.replace(/\.so\b.*/, "")})`;
+}
+
+export const functions = names.functions.map(([name, short, object, file, line]) =>
+  ({ name, short: byAddress(name, objectNames[object]) || short, object, file, line }));
 
 /** @param {number} fn */
 export const fullName = (fn) => functions[fn].name || "(unknown)";
 
-/**
- * A function without a symbol leads with its address, which a narrow column would cut off.
- * @param {number} fn
- */
-export function shortName(fn) {
-  const [, object, address] = /^(.+)\+(0x[\da-f]+)$/.exec(functions[fn].name) ?? [];
-  if (object === baseName(objectOf(fn))) return `${address} (${object.replace(/\.so\b.*/, "")})`;
-  return functions[fn].short || fullName(fn);
-}
+/** @param {number} fn */
+export const shortName = (fn) => functions[fn].short || fullName(fn);
 
 /** @param {number} fn */
 export const objectOf = (fn) => names.objects[functions[fn].object];
@@ -37,7 +42,7 @@ export const fileOf = (fn) => index.files[functions[fn].file].path;
 export function searchFor(query) {
   const tests = query.split(/\s+/).filter(Boolean).map((word) => {
     const pattern = new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-    const objects = names.objects.map((path) => pattern.test(baseName(path)));
+    const objects = objectNames.map((name) => pattern.test(name));
     const files = index.files.map((file) => pattern.test(baseName(file.path)));
     return (/** @type {number} */ fn) =>
       objects[functions[fn].object] || files[functions[fn].file]
