@@ -287,7 +287,7 @@ void calls_leave_signal(struct replay *replay, struct replay_thread *thread)
         return;
     const struct activity handler = thread->now;
     end_handler(replay, thread);
-    if (handler.last.ending == ENDS_RETURN || !handler.last.block || !thread->now.context)
+    if (handler.last.ending != ENDS_NOWHERE || !handler.last.block || !thread->now.context)
         return;
     /* A longjmp has loaded rsp. It runs on in its own context until its jump ends this frame. */
     vec_push(&thread->frames, {.context = thread->now.context, .callers = thread->functions.count});

@@ -154,7 +154,7 @@ void instructions_run(struct replay *replay, const struct step *before, struct s
 void instructions_charge_mispredict(struct replay *replay, const struct step *step,
                                     enum column column);
 void instructions_charge_system_call(struct replay *replay, uint64_t wall, uint64_t cpu);
-void instructions_charge_verdict(void *replay, const struct line_verdict *verdict);
+void instructions_charge_verdict(void *context, const struct line_verdict *verdict);
 
 /* edges.c. Under quern's rules, calls are the engine's edges. */
 

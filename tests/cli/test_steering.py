@@ -56,11 +56,13 @@ def test_stacks_hold_only_what_was_counted(quern, script):
 def test_the_header_does_nothing_natively_and_works_under_callgrind(quern, script, valgrind):
     done = subprocess.run([script, "running", "dump"], capture_output=True, cwd=quern.folder)
     assert done.stdout == b"0\n" and rounds_by_file(quern) == {}
-    subprocess.run([valgrind, *CALLGRIND[1:], script, "5", "dump", "6"], cwd=quern.folder, check=True)
+    subprocess.run([valgrind, *CALLGRIND[1:], script, "5", "dump", "6"], cwd=quern.folder,
+                   check=True)
     assert rounds_by_file(quern) == {"out.1": 5, "out": 6}
 
 
-@pytest.mark.parametrize("flags", ["-xc -std=c89", "-xc++", "-xc -DQUERN_DISABLE", "-xc -masm=intel"])
+@pytest.mark.parametrize("flags", ["-xc -std=c89", "-xc++",
+                                   "-xc -DQUERN_DISABLE", "-xc -masm=intel"])
 def test_the_header_compiles(root, flags):
     source = "#include <quern/quern.h>\nint main(void) { QUERN_ZERO(); return QUERN_RUNNING(); }\n"
     subprocess.run(["gcc", *flags.split(), "-pedantic", "-Wall", "-Wextra", "-Werror", "-c", "-o",
@@ -92,7 +94,8 @@ def test_control(quern, script, launcher):
     with running(quern, *launcher, script, *words) as program:
         assert re.search(rf"^{program.pid} \(\w+\) {script} 1 wait", quern("control").stdout, re.M)
         status = quern("control", program.pid, "--status").stdout
-        assert re.search(r"thread \d+: [\d,]+ Ir.*\n(    .*\n)+    wait_for_line\n    obey\n    main\n", status)
+        assert re.search(r"thread \d+: [\d,]+ Ir", status)
+        assert "\n    wait_for_line\n    obey\n    main\n" in status
         for command in "--zero", "--dump --label=warm", "--instr off", "--instr on":
             quern("control", program.process.pid, *command.split())
             program.go_on()
@@ -126,7 +129,8 @@ def test_callgrind_control(quern, script):
         assert control(script) == title
         assert "  Number of running threads: 1, thread IDs: 1\n  Events collected: Ir\n" in control(
             "--stat", program.pid)
-        assert re.search(r"\]  main \(1 x\)\n.*\]  \(below main\) \(1 x\)", control("-b", program.pid))
+        assert re.search(r"\]  main \(1 x\)\n.*\]  \(below main\) \(1 x\)",
+                         control("-b", program.pid))
         assert re.search(r"  Totals: +Ir \n   Th 1  [\d,]+ \n", control("-e", "Ir", program.pid))
         assert control("--dump=hint", program.pid) == (
             f"{title}sending command dump hint to pid {program.pid}\n  OK.\n")

@@ -43,6 +43,7 @@ def test_version_and_help(quern):
     ("--xml=yes", "no XML"),
     ("--callgrind-out-file=missing/out", "missing/out"),
     ("--callgrind-out-file=%q{UNSET_HERE}", "UNSET_HERE is not set"),
+    ("--log-fd=77", "Bad file descriptor"),
     ("--log-file=missing/log", "Cannot create log file"),
 ])
 def test_refusals_come_before_the_program(quern, tmp_path, option, cause):
@@ -85,7 +86,8 @@ def test_logs(quern, tmp_path, script):
     stamped = callgrind(quern, "--time-stamp=yes", script).stderr
     assert re.match(r"==00:00:00:\d\d\.\d{3} \d+== ", stamped)
     done = callgrind(quern, "--log-file=%q{NAME}.%%", script, env={"NAME": "log"})
-    assert done.stderr == "" and f"== Parent PID: {os.getpid()}\n" in (tmp_path / "log.%").read_text()
+    assert done.stderr == ""
+    assert f"== Parent PID: {os.getpid()}\n" in (tmp_path / "log.%").read_text()
 
 
 @pytest.mark.parametrize("silent, summaries", [("no", 2), ("yes", 1)])
@@ -103,7 +105,8 @@ def test_a_traced_child_names_its_file_by_its_own_folder_and_variables(quern, tm
 
 
 def test_a_program_that_is_replaced_untraced_still_leaves_its_file(quern, tmp_path, script):
-    done = callgrind(quern, "-q", "--callgrind-out-file=out", "/bin/sh", "-c", f"exec {script} running")
+    done = callgrind(quern, "-q", "--callgrind-out-file=out", "/bin/sh", "-c",
+                     f"exec {script} running")
     assert done.stdout == "0\n" and header(tmp_path / "out", "cmd")[0].startswith("/bin/sh")
 
 
@@ -128,7 +131,8 @@ def test_options_come_from_four_places_in_order(quern, tmp_path, script):
     (tmp_path / ".valgrindrc").write_text("--callgrind-out-file=here\n")
     callgrind(quern, script, env=environment)
     assert header(tmp_path / "here", "positions") == ["instr line"]
-    callgrind(quern, "--command-line-only=yes", "--callgrind-out-file=last", script, env=environment)
+    callgrind(quern, "--command-line-only=yes", "--callgrind-out-file=last", script,
+              env=environment)
     assert header(tmp_path / "last", "positions") == ["line"]
 
 

@@ -30,7 +30,8 @@ import ctypes, os, subprocess, sys
 status = subprocess.run(["callgrind_control", "--stat", str(os.getpid())], capture_output=True)
 print(status.stdout.decode().splitlines()[0])
 for rounds in b"100", b"5100":
-    ctypes.CDLL(sys.argv[1]).main(5, (ctypes.c_char_p * 5)(b"", b"toggle", rounds, b"toggle", b"dump"))
+    words = (ctypes.c_char_p * 5)(b"", b"toggle", rounds, b"toggle", b"dump")
+    ctypes.CDLL(sys.argv[1]).main(5, words)
 """
 
 
@@ -54,9 +55,9 @@ def tool_of(valgrind, name):
 
 def test_gungraun_with_callgrind(quern, tmp_path):
     run(tmp_path, "rustc", "-O", "-g", "--crate-name=bench", "-", input=BENCHMARK)
-    run(tmp_path, "/usr/bin/setarch", "x86_64", "-R", stand_in(quern, "valgrind"), "--tool=callgrind",
-        *GUNGRAUN, "--compress-strings=no", "--compress-pos=no", "--dump-line=yes",
-        "--dump-instr=no", "--combine-dumps=no", "--separate-threads=yes",
+    run(tmp_path, "/usr/bin/setarch", "x86_64", "-R", stand_in(quern, "valgrind"),
+        "--tool=callgrind", *GUNGRAUN, "--compress-strings=no", "--compress-pos=no",
+        "--dump-line=yes", "--dump-instr=no", "--combine-dumps=no", "--separate-threads=yes",
         "--toggle-collect=*::__gungraun_wrapper_mod::*", "--callgrind-out-file=bench.out.#%p",
         "./bench", env={})
     (path,) = (path for path in tmp_path.glob("bench.out*") if path.stat().st_size)
@@ -69,7 +70,8 @@ def test_gungraun_with_callgrind(quern, tmp_path):
     (part,) = read_parts(path.read_text())
     assert {function.name for function, _, _ in part.costs} == {
         "bench::__gungraun_wrapper_mod::wrapper"}
-    assert part.figures("totals") == part.figures("summary") and part.figures("totals")["Dw"] >= 1000
+    assert part.figures("totals") == part.figures("summary")
+    assert part.figures("totals")["Dw"] >= 1000
 
 
 def test_gungraun_with_cachegrind(quern, tmp_path, script):
@@ -88,8 +90,8 @@ def test_gungraun_with_cachegrind(quern, tmp_path, script):
 @pytest.mark.parametrize("tool, annotator", [("cachegrind", "cg_annotate"),
                                              ("callgrind", "callgrind_annotate")])
 def test_rustc_perf(quern, valgrind, tmp_path, script, tool, annotator):
-    run(tmp_path, stand_in(quern, "valgrind"), f"--tool={tool}", "--cache-sim=no", "--branch-sim=no",
-        f"--{tool}-out-file=out", script, 500000, env={})
+    run(tmp_path, stand_in(quern, "valgrind"), f"--tool={tool}", "--cache-sim=no",
+        "--branch-sim=no", f"--{tool}-out-file=out", script, 500000, env={})
     done = run(tmp_path, tool_of(valgrind, annotator), "out")
     assert re.search(r"1,000,002 .*\bwork\b", done.stdout) and done.stderr == ""
 
@@ -140,5 +142,6 @@ def test_qt_test(quern, tmp_path):
 def test_callgrind_annotate_reads_it(quern, valgrind, tmp_path, script, options):
     quern("valgrind", "--tool=callgrind", "--callgrind-out-file=out", *options.split(), script, 600)
     path = max(tmp_path.glob("out*"))
-    done = run(tmp_path, tool_of(valgrind, "callgrind_annotate"), "--threshold=100", "--auto=no", path)
+    done = run(tmp_path, tool_of(valgrind, "callgrind_annotate"), "--threshold=100", "--auto=no",
+               path)
     assert re.search(r"1,202 .*:work\b", done.stdout) and done.stderr == ""

@@ -213,8 +213,9 @@ def test_parity(translator, quern, valgrind, built, tmp_path, source, argument, 
         for their_part, our_part in zip(theirs[name], ours[name]):
             if tool == "callgrind" or "--cache-sim=yes" in options:
                 assert comparable_header(our_part) == comparable_header(their_part)
-            expected, found = (own_figures(part, is_own, not any(map(options.count, CUTS_FUNCTIONS)))
-                               for part in (their_part, our_part))
+            with_files = not any(option in options for option in CUTS_FUNCTIONS)
+            expected = own_figures(their_part, is_own, with_files)
+            found = own_figures(our_part, is_own, with_files)
             differences = [f"{name} {key}: {found.get(key)}, not {expected.get(key)}"
                            for key in expected | found if found.get(key) != expected.get(key)]
             assert not differences, "\n- ".join(["", *differences])

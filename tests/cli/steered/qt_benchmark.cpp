@@ -11,13 +11,15 @@ class Benchmarks : public QObject
   private slots:
     void small()
     {
-        QBENCHMARK {
+        QBENCHMARK
+        {
             work(1000);
         }
     }
     void large()
     {
-        QBENCHMARK {
+        QBENCHMARK
+        {
             work(51000);
         }
     }

@@ -92,13 +92,17 @@ APART void on_signal(int number)
 APART void interrupted(void)
 {
     long number = 62; /* kill, made here so that no library code is in between */
-    __asm__ volatile("syscall" : "+a"(number) : "D"(0L + getpid()), "S"(0L + SIGUSR1) : "rcx", "r11");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(0L + getpid()), "S"(0L + SIGUSR1)
+                     : "rcx", "r11");
     sink++;
 }
 
 APART int compare(const void *a, const void *b)
 {
-    return (*(const unsigned *)a > *(const unsigned *)b) - (*(const unsigned *)a < *(const unsigned *)b);
+    return (*(const unsigned *)a > *(const unsigned *)b) -
+           (*(const unsigned *)a < *(const unsigned *)b);
 }
 
 APART void sort(void)

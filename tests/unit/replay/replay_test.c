@@ -187,11 +187,12 @@ static void a_handler_is_no_part_of_what_it_interrupts(void **state)
     EVENT(&fixture, EVENT_CALL, 1, 0);
     BLOCK(&fixture, HANDLES, );
     EVENT(&fixture, EVENT_CUT_BLOCK, HANDLES, 2);
+    BLOCK(&fixture, RETURNS, STACK - 4096, STACK - 4096);
     EVENT(&fixture, EVENT_RETURN, 1, 0);
     BLOCK(&fixture, LOADS, DATA);
     assert_true(play(&fixture));
     assert_int_equal(replay_settle(fixture.replay, 1)[COLUMN_IR], 3);
-    expect(dump(&fixture), 8, (const uint64_t[][2]){{1, 1}}, 1);
+    expect(dump(&fixture), 9, (const uint64_t[][2]){{1, 1}}, 1);
     stop(&fixture);
 }
 

@@ -10,24 +10,37 @@
 #include "base/macros.h"
 #include "report/terminal.h"
 
+/* The standard descriptors may be free, and will be replaced. */
+static int own_copy(int file)
+{
+    return fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
 bool messages_open(struct messages *log, const struct valgrind_options *options,
                    const char *log_path, uint32_t pid, struct error *err)
 {
     *log = (struct messages){.options = options, .pid = pid};
     clock_gettime(CLOCK_MONOTONIC, &log->start);
     if (!log_path) {
-        log->fd = fcntl((int)options->log_fd, F_DUPFD_CLOEXEC, 0);
-        return true;
+        log->fd = own_copy((int)options->log_fd);
+        return log->fd >= 0 || options->log_fd == STDERR_FILENO ||
+               error_errno(err, "--log-fd=%" PRIu64, options->log_fd);
     }
-    log->fd = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    return log->fd >= 0 || error_errno(err, "Cannot create log file '%s'", log_path);
+    const int file = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    if (file < 0) {
+        log->fd = -1;
+        return error_errno(err, "Cannot create log file '%s'", log_path);
+    }
+    log->fd = own_copy(file);
+    close(file);
+    return true;
 }
 
 void messages_inherit(struct messages *log, const struct messages *parent, uint32_t pid)
 {
     *log = *parent;
     log->pid = pid;
-    log->fd = fcntl(parent->fd, F_DUPFD_CLOEXEC, 0);
+    log->fd = own_copy(parent->fd);
 }
 
 void messages_close(struct messages *log)
