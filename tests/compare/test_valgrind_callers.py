@@ -19,11 +19,12 @@ pytestmark = pytest.mark.usefixtures("translator")
 GUNGRAUN = ("--error-exitcode=0 --trace-children=yes --fair-sched=try --vgdb=no --I1=32768,8,64 "
             "--D1=32768,8,64 --LL=8388608,16,64 --cache-sim=yes --log-file=bench.log.#%p").split()
 BENCHMARK = """
+fn opaque(n: u64) -> u64 { unsafe { std::ptr::read_volatile(&n) } }
 mod __gungraun_wrapper_mod {
     #[inline(never)]
-    pub fn wrapper(n: u64) -> u64 { (0..n).map(std::hint::black_box).sum() }
+    pub fn wrapper(n: u64) -> u64 { (0..n).map(super::opaque).sum() }
 }
-fn main() { std::hint::black_box(__gungraun_wrapper_mod::wrapper(std::hint::black_box(1000))); }
+fn main() { opaque(__gungraun_wrapper_mod::wrapper(opaque(1000))); }
 """
 TIMER = """
 import ctypes, os, subprocess, sys

@@ -1,6 +1,11 @@
 //! Generic functions whose instances share a name, closures, trait objects and recursion.
 use std::collections::BTreeMap;
-use std::hint::black_box;
+
+/// Debian 12's Rust does not have this in std::hint.
+#[inline(always)]
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 trait Weigh {
     fn weigh(&self) -> u32;
