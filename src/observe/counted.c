@@ -71,28 +71,47 @@ static void join_namesakes(struct name_groups *groups, module_functions *functio
                 (row + 1) << FUNCTION_NAME_SHIFT;
 }
 
+/* To Callgrind a jump into another section is a call. These are the ones that code jumps into. */
+static void list_sections(const symbol_map *symbols, struct binary *binary,
+                          module_functions *functions)
+{
+    static const struct {
+        const char *name;
+        uint32_t entry_size, flags;
+    } kinds[] = {{".plt", UINT32_MAX, FUNCTION_PLT},
+                 {".plt.got", 8, 0},
+                 {".plt.sec", 16, 0},
+                 {".init", UINT32_MAX, 0},
+                 {".fini", UINT32_MAX, 0}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct binary_section *section = binary_find_section(binary, kinds[i].name);
+        const uint64_t size = section ? LESSER(section->size, binary_layout(binary)->file_size) : 0;
+        for (uint64_t at = 0; at < size; at += kinds[i].entry_size)
+            if (!symbol_map_find(symbols, section->address + at))
+                vec_push(functions, {section->address + at, LESSER(size - at, kinds[i].entry_size),
+                                     kinds[i].flags});
+    }
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return ORDER(((const struct module_function *)a)->start,
+                 ((const struct module_function *)b)->start);
+}
+
 void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
                             module_functions *functions)
 {
-    const struct binary_section *plt = binary_find_section(binary, ".plt");
-    struct module_function stubs = {0};
-    if (plt)
-        stubs = (struct module_function){plt->address, LESSER(plt->size, UINT32_MAX), FUNCTION_PLT};
+    const symbol_map *symbols = lexicon_symbols(lexicon, binary);
     struct name_groups groups = {0};
-    bool listed = !stubs.size;
     functions->count = 0;
-    vec_for_each (symbol, lexicon_symbols(lexicon, binary)) {
-        if (!listed && symbol->start >= stubs.start)
-            vec_push(functions, stubs);
-        listed |= symbol->start >= stubs.start;
-        if (symbol->start - stubs.start < stubs.size)
-            continue;
+    vec_for_each (symbol, symbols) {
         vec_push(functions, {symbol->start, LESSER(symbol->size, UINT32_MAX), 0});
         if (lexicon->settings->rules == RULES_CALLGRIND)
             join_namesakes(&groups, functions, name_key(lexicon, symbol->symbol));
     }
-    if (!listed)
-        vec_push(functions, stubs);
+    list_sections(symbols, binary, functions);
+    vec_sort(functions, by_start);
     vec_free(&groups.rows);
     row_index_free(&groups.index);
 }

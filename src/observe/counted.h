@@ -6,7 +6,7 @@
 /* Whether counters can give all that the settings ask for. */
 bool counted_suffices(const struct replay_settings *settings);
 
-/* Replaces `functions` with those that Valgrind knows: symbols with a size, and the .plt. */
+/* Replaces `functions` with those that Valgrind knows: symbols with a size, and stubs. */
 void counted_list_functions(struct lexicon *lexicon, struct binary *binary,
                             module_functions *functions);
 

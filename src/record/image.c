@@ -84,6 +84,7 @@ void image_free(struct image *image)
     close(image->socket);
     free(image->command);
     vec_free(&image->arguments);
+    vec_free(&image->exec_text);
     vec_free(&image->nodes);
     vec_free(&image->lengths);
     vec_free(&image->code);

@@ -46,6 +46,7 @@ struct image {
     uint32_t inherited_region;             /* The ledger's. */
     struct image *predecessor, *successor; /* Across exec, until the successor has spoken. */
     uint32_t exec_slice;
+    VEC(char) exec_text; /* Of the MESSAGE_EXEC that led to it, if any. */
     uint32_t exit_slice;
     uint64_t exit_end; /* As in MESSAGE_EXIT. */
     bool calls_exec;   /* That was the last that it said. */

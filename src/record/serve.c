@@ -136,6 +136,8 @@ static void answer_exec(struct recorder *recorder, struct image *image, const st
         return;
     close(socket);
     next->predecessor = image;
+    vec_resize(&next->exec_text, message->text_size + 1);
+    memcpy(next->exec_text.items, exec->text, --next->exec_text.count);
     next->exec_slice = message->address;
     if (message->number < image->regions.count)
         next->inherited_region = ledger_region(&recorder->ledger, image, message->number);

@@ -110,6 +110,14 @@ def test_a_program_that_is_replaced_untraced_still_leaves_its_file(quern, tmp_pa
     assert done.stdout == "0\n" and header(tmp_path / "out", "cmd")[0].startswith("/bin/sh")
 
 
+def test_commands_are_shown_as_they_were_given(quern, tmp_path):
+    (tmp_path / "outer").write_text("#!/bin/sh\nls -d .; :\n")
+    (tmp_path / "outer").chmod(0o755)
+    callgrind(quern, "--trace-children=yes", "./outer", "a", env={"PATH": "/bin"})
+    assert sorted(header(path, "cmd")[0] for path in tmp_path.glob("callgrind.out.*")) == [
+        "./outer a", "/bin/ls -d ."]
+
+
 def test_the_stack_limit_is_raised(quern):
     done = callgrind(quern, "--main-stacksize=104857600", "/bin/sh", "-c", "ulimit -s")
     assert done.stdout in ("102400\n", "unlimited\n")

@@ -114,6 +114,13 @@ APART void sort(void)
     sink = numbers[7];
 }
 
+/* A tail call through a stub. Its address is taken too, which puts the stub outside .plt. */
+APART int parent(void)
+{
+    sink = (size_t)getppid & 1;
+    return getppid();
+}
+
 APART void repeat_strings(size_t count)
 {
     unsigned char *to = field + 4096, *from = field;
@@ -160,6 +167,7 @@ int main(void)
     signal(SIGUSR1, on_signal);
     interrupted();
     sort();
+    sink += parent() > 0;
     for (size_t count = 0; count < 100; count += 33)
         repeat_strings(count);
     atomics();

@@ -131,6 +131,21 @@ static void inherit(struct process *child, struct process *parent, uint32_t slic
     memcpy(child->dumps.collected, parent->dumps.collected, sizeof child->dumps.collected);
 }
 
+/* Valgrind shows a command as it was given, with the path for a name after an exec, and not what a
+ * script's first line has made of it. */
+static void restore_command(const struct run *run, struct image *image)
+{
+    if (!image->exec_text.count) {
+        vec_copy(&image->arguments, &run->command);
+        return;
+    }
+    const char *text = image->exec_text.items;
+    image->arguments.count = 0;
+    for (size_t at = 0, word = 0; at < image->exec_text.count; word += !text[at++])
+        if (word != 1)
+            vec_push(&image->arguments, text[at]);
+}
+
 struct process *process_new(struct run *run, struct image *image, struct process *parent,
                             uint32_t slice)
 {
@@ -148,6 +163,7 @@ struct process *process_new(struct run *run, struct image *image, struct process
     process->subject.replay = replay_new(run->lexicon, &host);
     process->streams = run->recorder.settings.stream != STREAM_OFF;
     process->idles = run->recorder.settings.regions;
+    restore_command(run, image);
     surroundings_read(&process->surroundings, image->pid);
     introduce(process, run->has_started);
     run->has_started = true;

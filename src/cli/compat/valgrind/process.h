@@ -13,6 +13,7 @@ struct run {
     struct lexicon *lexicon;
     struct messages log; /* Of the first process, opened before it starts. */
     char *log_path;      /* Or NULL. */
+    VEC(char) command;   /* Each word ends in a NUL. */
     bool has_started;
 };
 

@@ -163,14 +163,12 @@ static bool open_outputs(struct run *run, struct error *err)
     return ok && messages_open(&run->log, options, run->log_path, getpid(), err);
 }
 
-static void greet(const struct run *run)
+static void greet(struct run *run)
 {
-    VEC(char) arguments = {0};
     for (char **word = run->options->command; *word; word++)
         for (size_t i = 0, size = strlen(*word) + 1; i < size; i++)
-            vec_push(&arguments, (*word)[i]);
-    messages_greet(&run->log, arguments.items, arguments.count, getppid());
-    vec_free(&arguments);
+            vec_push(&run->command, (*word)[i]);
+    messages_greet(&run->log, run->command.items, run->command.count, getppid());
 }
 
 static bool raise_stack_limit(uint64_t size, struct error *err)
@@ -229,5 +227,6 @@ int session_run(const struct valgrind_options *options, struct error *err)
     recorder_free(&session.run.recorder);
     messages_close(&session.run.log);
     free(session.run.log_path);
+    vec_free(&session.run.command);
     return failure;
 }
