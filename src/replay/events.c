@@ -98,6 +98,17 @@ static ALWAYS_INLINE const uint8_t *simulate(struct replay *replay, struct memor
     return at;
 }
 
+/* Under quern's rules calls and returns have events, and most need only edges_follow(). */
+static ALWAYS_INLINE bool is_plain_call(const struct replay *replay, const struct variant variant,
+                                        uint32_t head, const struct step *last)
+{
+    const bool awaits_target =
+        variant.branches && (last->ending == ENDS_CONDITIONAL || is_indirect(last->ending));
+    return replay->settings->rules == RULES_QUERN &&
+           (event_kind_of(head) == EVENT_RETURN ||
+            (event_kind_of(head) == EVENT_CALL && !awaits_target));
+}
+
 /* Runs the blocks that start before `end`. Stops early at another event or an unknown node. */
 static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct replay_thread *thread,
                                                const uint8_t *at, const uint8_t *end,
@@ -113,8 +124,16 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
         const uint32_t head = event_take_head(&values);
         /* Rotated, any kind but EVENT_BLOCK makes the number too large. */
         const uint32_t node = head >> EVENT_KIND_BITS | head << (32 - EVENT_KIND_BITS);
-        if (RARELY(node >= replay->step_count))
-            break;
+        if (node >= replay->step_count) {
+            if (!is_plain_call(replay, variant, head, last))
+                break;
+            add_counts(replay, now, counts);
+            counts = 0;
+            if (!edges_follow(replay, thread, head))
+                break;
+            at = values + VALUE_SIZE;
+            continue;
+        }
         struct step *step = &replay->steps[node];
         const bool usual = step->key == key;
         if (RARELY(!usual && (!step->block || step->unseen)))
@@ -191,7 +210,6 @@ static bool run_edge_event(struct replay *replay, struct replay_thread *thread, 
     const uint32_t number = event_number_of(head);
     const struct log_edge *edge = replay->host.edge(replay->host.context, number);
     const enum event_kind kind = event_kind_of(head);
-    const bool enters = kind == EVENT_CALL || kind == EVENT_RESUME;
     if (!edge)
         return false;
     if (replay->settings->rules != RULES_QUERN) {
@@ -207,10 +225,7 @@ static bool run_edge_event(struct replay *replay, struct replay_thread *thread, 
             resolve_branch(replay, &thread->now.last, edge->target);
         thread->now.last.ending = ENDS_NOWHERE;
     }
-    /* Inner calls like these add to no inclusive cost, and some have no end. */
-    if (edge->level != LEVEL_DEEP && edge->role != EDGE_LOCAL)
-        (enters ? edges_enter : edges_leave)(replay, thread, number);
-    return true;
+    return edges_follow(replay, thread, head);
 }
 
 /* Deals with the event at which run_blocks() has stopped. Returns where to go on, or NULL. */

@@ -158,8 +158,9 @@ void instructions_charge_verdict(void *context, const struct line_verdict *verdi
 
 /* edges.c. Under quern's rules, calls are the engine's edges. */
 
-void edges_enter(struct replay *replay, struct replay_thread *thread, uint32_t edge);
-void edges_leave(struct replay *replay, struct replay_thread *thread, uint32_t edge);
+/* Acts on the event of a call or a return, or on one that stands for those. Returns false if there
+ * is no such edge. */
+bool edges_follow(struct replay *replay, struct replay_thread *thread, uint32_t head);
 
 /* calls.c */
 
