@@ -76,6 +76,8 @@ static struct flow flow_of(const struct decoded_instruction *in, const struct ef
             const bool whole = operand->size >= (bit >> FIRST_VECTOR ? 128 : 32);
             flow.reads |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? bit : 0;
             flow.writes |= written ? bit : 0;
+            /* Valgrind keeps a write to al or ax even if all of rax is replaced next. */
+            flow.writes |= written && bit && bit < 1u << FIRST_VECTOR && !whole ? OTHER_BIT : 0;
             flow.replaces |= operand->actions & ZYDIS_OPERAND_ACTION_WRITE && whole ? bit : 0;
         }
     }

@@ -82,7 +82,7 @@ REQUESTS = [
     ("switches", "callgrind", ""),
     ("switches", "callgrind", "--instr-atstart=no"),
     ("switches", "cachegrind", "--cache-sim=no --instr-at-start=no"),
-    ("switches", "cachegrind", f"--cache-sim=yes {CACHES}"),
+    ("switches", "cachegrind", f"--cache-sim=yes --instr-at-start=yes {CACHES}"),
     ("threads", "callgrind", ""),
     ("threads", "callgrind", "--separate-threads=yes"),
     ("threads", "callgrind", "--separate-threads=yes --combine-dumps=yes --branch-sim=yes"),
