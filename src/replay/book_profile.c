@@ -12,6 +12,8 @@ struct naming {
     struct profile_location *owners; /* By context: its function and context in the profile. */
     const char *last_file;
     uint32_t last_file_id, last_location;
+    struct profile_cost cost; /* The row that is being summed. */
+    uint64_t row[COLUMNS];
 };
 
 static uint32_t file_id(struct naming *naming, const char *path)
@@ -108,30 +110,34 @@ static void add_chosen(const struct naming *naming, uint64_t *row, const uint64_
         row[event] += columns[naming->choice.columns[event]];
 }
 
+static void close_cost_row(struct naming *naming)
+{
+    if (naming->cost.location)
+        profile_add_cost(naming->result.profile, naming->cost, naming->row);
+    memset(naming->row, 0, sizeof naming->row);
+}
+
 static void add_self_costs(struct naming *naming, uint32_t instance)
 {
     const struct book *book = naming->book;
     const struct book_block *block = book_block_of(book, instance);
     const uint32_t site = book_context_of(book, instance)->site;
-    struct profile_cost cost = {0};
-    uint64_t columns[COLUMNS] = {0}, row[COLUMNS], offset = 0, valid_below = 0;
+    uint64_t columns[COLUMNS] = {0}, offset = 0, valid_below = 0;
     for (unsigned i = 0; i < block->count;
          offset += book->instructions.items[block->first + i++].length) {
         if (!book_self_cost(book, instance, i, columns))
             continue;
         if (offset >= valid_below) {
-            if (valid_below)
-                profile_add_cost(naming->result.profile, cost, row);
-            memset(row, 0, sizeof row);
             uint64_t length = block->size;
-            cost.location =
+            const uint32_t location =
                 site ? locate_end(naming, site) : locate(naming, instance, offset, &length);
             valid_below = offset + LESSER(length, (uint64_t)block->size);
+            if (location != naming->cost.location)
+                close_cost_row(naming);
+            naming->cost.location = location;
         }
-        add_chosen(naming, row, columns);
+        add_chosen(naming, naming->row, columns);
     }
-    if (valid_below)
-        profile_add_cost(naming->result.profile, cost, row);
 }
 
 static void list_block(struct naming *naming, uint32_t instance)
@@ -218,6 +224,7 @@ struct book_profile book_profile_new(const struct book *book, struct lexicon *le
         if (jump->taken && book_is_in_part(book, jump->from, part) &&
             !book_context_of(book, jump->from)->site)
             add_jump(&naming, jump);
+    close_cost_row(&naming);
     sort_blocks(&naming.result);
     free(naming.owners);
     free(shown);
