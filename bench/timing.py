@@ -63,6 +63,8 @@ class Inputs(dict[str, str]):
             path.write_text(prose()[:1_000_000])
         elif name == "cc1plus":
             path = Path(output_of(["g++", f"-print-prog-name={name}"]).decode().strip())
+        elif name == "java":  # Valgrind 3.27 does not find its libraries through a link.
+            path = Path(shutil.which(name) or name).resolve()
         elif name == "preprocessed":
             path = path.with_suffix(".ii")
             output_of(["g++", "-E", "-P", f"{WORKLOADS}/templates.cpp", "-o", str(path)])

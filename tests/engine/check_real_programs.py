@@ -10,7 +10,7 @@ from timing import Inputs, RunFailed, measure
 # A command that prepares the program, the one that runs it, and a function that must have cost.
 PROGRAMS = {
     "node": ("", "node {here}/graph.js", "node::Start"),
-    "java": ("javac -d . {real}/Primes.java", "java -cp . Primes", "JNI_CreateJavaVM"),
+    "java": ("javac -d . {real}/Primes.java", "{java} -cp . Primes", "JNI_CreateJavaVM"),
     "luajit": ("", "luajit {here}/trees.lua", "lua_pcall"),
     "go": ("go test -c -o program {real}/sorting_test.go", "./program", ".mergeSort"),
     "rust": ("rustc -O --test -o program {real}/counting.rs",
