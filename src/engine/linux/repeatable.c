@@ -196,7 +196,7 @@ static bool describes_guest(const char *line)
 /* The C library reads this to find the main stack, so the engine's own lines would be counted. */
 static void write_guest_mappings(long file)
 {
-    char buffer[2 * PAGE_BYTES];
+    char buffer[2 * PAGE_BYTES] = {0};
     const long real = sys(SYS_open, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
     size_t used = 0;
     for (long got; (got = sys(SYS_read, real, buffer + used, sizeof buffer - used)) > 0;) {
