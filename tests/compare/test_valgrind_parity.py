@@ -122,6 +122,7 @@ def built(tmp_path_factory):
 def run(launcher, folder, tool, options, command):
     """Returns the parts of each file, by its name with each pid replaced by its rank."""
     folder.mkdir()
+    last_pid = int(Path("/proc/loadavg").read_text().split()[-1])  # Pids wrap around.
     done = subprocess.run(
         [*launcher, "-q", f"--tool={tool}", *options.split(), *command], cwd=folder, text=True,
         capture_output=True, env={"PATH": os.environ["PATH"]}, timeout=300)
@@ -129,7 +130,7 @@ def run(launcher, folder, tool, options, command):
         pytest.skip("this Valgrind is older than Cachegrind's requests")
     assert done.returncode == 0, done.stderr
     names = {path: re.fullmatch(rf"{tool}\.out\.(\d+)(.*)", path.name) for path in folder.iterdir()}
-    pids = sorted({int(name[1]) for name in names.values()})
+    pids = sorted({int(name[1]) for name in names.values()}, key=lambda pid: (pid < last_pid, pid))
     return {(pids.index(int(name[1])), name[2]): read_parts(path.read_text())
             for path, name in names.items()}
 
