@@ -108,17 +108,16 @@ static void answer_fork(struct recorder *recorder, struct image *parent, uint32_
     struct error err;
     struct image *child = new_descendant(recorder, &files[0]);
     const bool ready = child && image_share_memory(child, &err);
-    if (ready)
+    if (ready) { /* The parent stands still until the answer, so observers can read its counters. */
         files[1] = child->memory;
-    else if (child)
+        image_inherit(child, parent);
+        OBSERVE(recorder, image_started, child, parent, slice);
+    } else if (child) {
         collect_failure(recorder, STATUS_FAILED, err.text);
+    }
     socket_answer(parent->socket, "", 1, files, ready ? 2 : 0);
     if (child)
         close(files[0]);
-    if (ready) {
-        image_inherit(child, parent);
-        OBSERVE(recorder, image_started, child, parent, slice);
-    }
 }
 
 static void answer_exec(struct recorder *recorder, struct image *image, const struct received *exec)
