@@ -13,7 +13,15 @@
 #include "engine/jit/liveness.h"
 #include "engine/x86/relocate.h"
 
-enum { TABLE_ENTRIES = 256, THUNKS_BEFORE_TABLE = 2, IN_TABLE = UINT8_MAX };
+enum { TABLE_ENTRIES = 256 };
+
+/* Values of a link's `tried`. A list in a table that grows long gets a table of its own. */
+enum { THUNKS_BEFORE_TABLE = 2, IN_TABLE = 8, LONG_LIST = IN_TABLE + 3, IN_SECOND_TABLE };
+
+unsigned indirect_hash(const struct link *table, guest_addr target)
+{
+    return hash_as_emitted(target, table->indirect.tried == IN_SECOND_TABLE);
+}
 
 enum reg indirect_borrowed_register(const struct insn *insn)
 {
@@ -37,13 +45,14 @@ static bool emit_table(struct cursor *cursor, const struct link *site)
     uint64_t *table = cache_new_jump_table();
     if (!table)
         return false;
-    const uint32_t link = miss_link(cursor, site, IN_TABLE);
+    const bool second = site->indirect.tried == LONG_LIST;
+    const uint32_t link = miss_link(cursor, site, second ? IN_SECOND_TABLE : IN_TABLE);
     link_at(link)->kind = LINK_TABLE;
     link_at(link)->counter = (uint32_t)(uintptr_t)table;
     const uint64_t stub = (uint64_t)link_stub(link);
     for (int i = 0; i < TABLE_ENTRIES; i++)
         table[i] = stub;
-    emit_hash_to_ecx(cursor->out, site->indirect.reg);
+    emit_hash_to_ecx(cursor->out, site->indirect.reg, second);
     emit_unary(cursor->out, UNARY_JUMP, indexed(NO_REG, RCX, 3, (int32_t)(uintptr_t)table));
     return true;
 }
@@ -53,7 +62,7 @@ uint32_t indirect_table_entry(uint32_t table_link, guest_addr target)
     struct link entry = *link_at(table_link);
     entry.kind = LINK_INDIRECT;
     entry.in_table = true;
-    entry.patch = entry.counter + hash_as_emitted(target) * sizeof(uint64_t);
+    entry.patch = entry.counter + indirect_hash(&entry, target) * sizeof(uint64_t);
     entry.stub = entry.counter = 0;
     return link_new(entry);
 }
@@ -72,7 +81,9 @@ static bool translate_thunk(struct cursor *cursor, const struct link *site, gues
     const cache_addr match = emit_skip(out, IF_RCX_ZERO);
     const uint8_t tried = site->indirect.tried;
     if (!table_follows || !emit_table(cursor, site))
-        link_emit(out, ALWAYS, miss_link(cursor, site, tried + (tried < THUNKS_BEFORE_TABLE)));
+        link_emit(
+            out, ALWAYS,
+            miss_link(cursor, site, tried + (tried != THUNKS_BEFORE_TABLE && tried < LONG_LIST)));
     emit_skip_end(out, match);
     emit_unspill(cursor, RCX);
     if (site->r11_spilled)
@@ -83,7 +94,8 @@ static bool translate_thunk(struct cursor *cursor, const struct link *site, gues
 
 bool translate_indirect_miss(struct cursor *cursor, const struct link *link, guest_addr target)
 {
-    if (link->indirect.tried == THUNKS_BEFORE_TABLE && emit_table(cursor, link))
+    if ((link->indirect.tried == THUNKS_BEFORE_TABLE || link->indirect.tried == LONG_LIST) &&
+        emit_table(cursor, link))
         return false;
     return translate_thunk(cursor, link, target, false);
 }

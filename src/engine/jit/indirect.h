@@ -14,5 +14,7 @@ bool translate_indirect_miss(struct cursor *cursor, const struct link *link, gue
 /* The code for a LINK_REBOUND. */
 void translate_rebound_stub(struct cursor *cursor);
 
+/* Where `target` is in the table of a LINK_TABLE. */
+unsigned indirect_hash(const struct link *table, guest_addr target);
 /* The LINK_INDIRECT of the entry that `target` has in the table of a LINK_TABLE. */
 uint32_t indirect_table_entry(uint32_t table_link, guest_addr target);

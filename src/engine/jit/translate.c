@@ -230,8 +230,8 @@ cache_addr translate_link(struct thread *thread, uint32_t id)
     if (link_at(id)->kind == LINK_TABLE) {
         const guest_addr target = thread->regs[link_at(id)->indirect.reg];
         const cache_addr *table = (const cache_addr *)(uintptr_t)link_at(id)->counter;
-        if (table[hash_as_emitted(target)] != link_stub(id))
-            return table[hash_as_emitted(target)]; /* Another thread got here first. */
+        if (table[indirect_hash(link_at(id), target)] != link_stub(id))
+            return table[indirect_hash(link_at(id), target)]; /* Another thread got here first. */
         id = indirect_table_entry(id, target);
     }
     struct link *link = link_at(id);

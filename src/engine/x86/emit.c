@@ -229,9 +229,11 @@ void emit_clear_alignment_check(struct emitter *out, struct operand flags)
     emit_skip_end(out, clear);
 }
 
-void emit_hash_to_ecx(struct emitter *out, enum reg reg)
+void emit_hash_to_ecx(struct emitter *out, enum reg reg, bool higher)
 {
     emit_op(out, OP_LEA_32, RCX, indexed(reg, reg, 3, 0));
+    if (higher)
+        emit_bytes(out, "\x0f\xc9", 2); /* bswap ecx */
     emit_bytes(out, "\x0f\xb6\xcd", 3); /* movzx ecx, ch */
 }
 

@@ -138,13 +138,14 @@ void emit_load_flags(struct emitter *out, struct operand operand);
 void emit_clear_direction(struct emitter *out);
 /* Does so, by way of the stack, if the `flags` in memory have it set. */
 void emit_clear_alignment_check(struct emitter *out, struct operand flags);
-/* ecx = bits 8 to 15 of nine times `reg`: a hash for aligned addresses that spares the flags. */
-void emit_hash_to_ecx(struct emitter *out, enum reg reg);
+/* ecx = bits 8 to 15, or the `higher` eight, of nine times `reg`: a hash for aligned addresses that
+ * spares the flags. */
+void emit_hash_to_ecx(struct emitter *out, enum reg reg, bool higher);
 void emit_return(struct emitter *out, uint16_t extra_bytes);
 
-static inline unsigned hash_as_emitted(uint64_t value)
+static inline unsigned hash_as_emitted(uint64_t value, bool higher)
 {
-    return value * 9 >> 8 & 0xff;
+    return value * 9 >> (higher ? 16 : 8) & 0xff;
 }
 
 /* Changes nothing, but marks an unaligned access that is not the guest's, should the guest have
