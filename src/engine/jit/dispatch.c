@@ -31,6 +31,25 @@ static void settle_at_link(struct thread *thread, struct link *link)
     settle_at_place(thread, link->place, counter_of(link));
 }
 
+static void update_heat_if_due(struct thread *thread)
+{
+    if (thread->fuel < 0 || thread->patience < 0)
+        heat_update(thread);
+}
+
+static void ask_for_reset_if_full(struct thread *thread)
+{
+    if (cache_nearly_full() || links_nearly_full())
+        thread->attention |= ATTEND_RESET;
+}
+
+/* For a link that has been counted, but whose block did not complete after all. */
+static void uncount_last_instruction(struct thread *thread, const struct link *link)
+{
+    counter_add(thread, link->counter, -1);
+    counter_add(thread, counter_shared(link->from, node_at(link->from)->instructions - 1, 0), 1);
+}
+
 /* System calls come this way, so it takes no lock as a rule. */
 static void assist(struct thread *thread, struct link *link)
 {
@@ -50,9 +69,7 @@ static void assist(struct thread *thread, struct link *link)
     lock_take(&jit.lock);
     if (generation == jit.generation) {
         events_cut_block(thread, taken.from, node_at(taken.from)->instructions - 1, true);
-        counter_add(thread, taken.counter, -1);
-        counter_add(thread, counter_shared(taken.from, node_at(taken.from)->instructions - 1, 0),
-                    1);
+        uncount_last_instruction(thread, &taken);
     } else {
         const uint32_t block = translate_place(thread);
         if (block)
@@ -71,8 +88,7 @@ static void finish_return(struct thread *thread, const struct link *link)
     const struct node *block = node_at(link->from);
     if (block->instructions) {
         const uint32_t last = block->instructions - 1;
-        counter_add(thread, link->counter, -1);
-        counter_add(thread, counter_shared(link->from, last, 0), 1);
+        uncount_last_instruction(thread, link);
         thread->place.pc -= cache.instructions.rows[block->first_instruction + last].length;
     }
     os_raise(thread, SIGSEGV, thread->regs[RSP]);
@@ -82,8 +98,7 @@ static void take_link(struct thread *thread, uint32_t id)
 {
     struct link *link = link_at(id);
     if (link->kind < LINK_ASSIST) {
-        if (thread->fuel < 0 || thread->patience < 0)
-            heat_update(thread);
+        update_heat_if_due(thread);
         thread->resume = translate_link(thread, id);
         if (!thread->resume)
             settle_at_link(thread, link);
@@ -154,15 +169,13 @@ static void enter_cache(struct thread *thread)
         thread->resume = thread->shortcut.code;
     } else {
         lock_take(&jit.lock);
-        if (thread->fuel < 0 || thread->patience < 0)
-            heat_update(thread);
+        update_heat_if_due(thread);
         const uint32_t block = translate_place(thread);
         if (!block)
             raise_fetch_fault(thread);
         else if (node_at(block)->parent)
             counter_add(thread, counter_shared(0, WHOLE_NODE, block), 1);
-        if (cache_nearly_full() || links_nearly_full())
-            thread->attention |= ATTEND_RESET;
+        ask_for_reset_if_full(thread);
         lock_drop(&jit.lock);
         if (!block)
             return;
@@ -185,8 +198,7 @@ static void take_exit(struct thread *thread)
     }
     lock_take(&jit.lock);
     take_link(thread, id);
-    if (cache_nearly_full() || links_nearly_full())
-        thread->attention |= ATTEND_RESET;
+    ask_for_reset_if_full(thread);
     lock_drop(&jit.lock);
 }
 

@@ -170,13 +170,6 @@ void patch_branch(cache_addr displacement, const uint8_t *target)
     __asm__ volatile("movl %1, (%0)" : : "r"(displacement), "r"(distance) : "memory");
 }
 
-cache_addr branch_target(cache_addr displacement)
-{
-    int32_t distance;
-    __builtin_memcpy(&distance, displacement, sizeof distance);
-    return displacement + sizeof distance + distance;
-}
-
 cache_addr emit_skip(struct emitter *out, enum condition condition)
 {
     emit_value(out,

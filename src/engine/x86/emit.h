@@ -67,7 +67,6 @@ enum arithmetic { ALU_ADD = 0, ALU_AND = 4, ALU_SUB = 5, ALU_CMP = 7 };
 enum unary { UNARY_CALL = 2, UNARY_JUMP = 4, UNARY_PUSH = 6 };
 
 enum condition {
-    IF_ABOVE_OR_EQUAL = 3,
     IF_EQUAL = 4,
     IF_NOT_EQUAL = 5,
     IF_ABOVE = 7,
@@ -123,7 +122,6 @@ void emit_push_value(struct emitter *out, int32_t value);
  * patch_branch() is atomic for threads that are running it. */
 cache_addr emit_branch(struct emitter *out, enum condition condition, const uint8_t *target);
 void patch_branch(cache_addr displacement, const uint8_t *target);
-cache_addr branch_target(cache_addr displacement);
 
 /* A short forward branch, which emit_skip_end() aims at the next instruction. */
 cache_addr emit_skip(struct emitter *out, enum condition condition);
