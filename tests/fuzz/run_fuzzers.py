@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import math
 import os
 import re
 import shutil
@@ -38,21 +39,24 @@ def gather_seeds(pool, quern):
 
 
 def fuzz(target, build, seconds):
-    """Returns whether the run was clean. The corpus is kept for the next one."""
+    """Runs for `seconds` of CPU time, and returns whether it was clean. The corpus is kept."""
     corpus, log = build / "corpus" / target, build / f"{target}.log"
     corpus.mkdir(parents=True, exist_ok=True)
-    command = [build / "fuzzers" / target, corpus, build / "seeds", *LIMITS, "-print_final_stats=1",
-               f"-max_total_time={seconds}", f"-artifact_prefix={build}/{target}-"]
+    used, clean = 0.0, True
     with log.open("w") as output:
-        fuzzer = subprocess.Popen(command, stdout=output, stderr=output)
-    _, fuzzer.returncode, usage = os.wait4(fuzzer.pid, 0)
-    clean = fuzzer.returncode == 0
+        while clean and used < seconds:
+            command = [build / "fuzzers" / target, corpus, build / "seeds", *LIMITS,
+                       "-print_final_stats=1", f"-max_total_time={math.ceil(seconds - used)}",
+                       f"-artifact_prefix={build}/{target}-"]
+            fuzzer = subprocess.Popen(command, stdout=output, stderr=output)
+            _, fuzzer.returncode, usage = os.wait4(fuzzer.pid, 0)
+            used += usage.ru_utime + usage.ru_stime
+            clean = fuzzer.returncode == 0
     text = log.read_text(errors="replace")
-    runs = re.findall(r"number_of_executed_units: (\d+)", text) or ["0"]
+    runs = sum(map(int, re.findall(r"number_of_executed_units: (\d+)", text)))
     edges = re.findall(r" cov: (\d+)", text) or ["0"]
     verdict = "clean" if clean else f"FAILED, see {log}"
-    print(f"{target:16}{usage.ru_utime + usage.ru_stime:6.0f} s of CPU{int(runs[-1]):12,} runs"
-          f"{edges[-1]:>7} edges  {verdict}", flush=True)
+    print(f"{target:16}{used:6.0f} s of CPU{runs:12,} runs{edges[-1]:>7} edges  {verdict}", flush=True)
     return clean
 
 
