@@ -23,21 +23,26 @@ void *xcalloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+static char *in_huge_pages(char *table, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    const size_t skipped = -(uintptr_t)table % HUGE_PAGE;
+    if (size >= skipped + HUGE_PAGE)
+        madvise(table + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return table;
+}
+
 void *xaligned_calloc(size_t alignment, size_t count, size_t size)
 {
     size_t total;
     const bool fits = !__builtin_mul_overflow(count ? count : 1, size, &total);
-    return memset(checked(fits ? aligned_alloc(alignment, total) : NULL), 0, total);
+    char *table = checked(fits ? aligned_alloc(alignment, total) : NULL);
+    return memset(in_huge_pages(table, total), 0, total);
 }
 
 void *xcalloc_table(size_t count, size_t size)
 {
-    enum { HUGE_PAGE = 2 << 20 };
-    char *table = xcalloc(count, size);
-    const size_t skipped = -(uintptr_t)table % HUGE_PAGE;
-    if (count * size >= skipped + HUGE_PAGE)
-        madvise(table + skipped, (count * size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return table;
+    return in_huge_pages(xcalloc(count, size), count * size);
 }
 
 void *xrealloc(void *block, size_t count, size_t size)

@@ -6,7 +6,8 @@ void simulated_prepare(struct recorder *recorder, const struct replay_settings *
     const struct column_choice choice = columns_choose(settings);
     for (size_t event = 1; event < choice.count; event++)
         vec_push(&recorder->ledger.events, column_event(choice.columns[event]));
-    recorder->settings.stream = settings->cache_sim ? STREAM_ADDRESSES : STREAM_BLOCKS;
+    recorder->settings.stream = replay_stream_level(settings);
+    replay_describe_caches(settings, &recorder->settings);
 }
 
 /* Returns whether any value is not zero. */

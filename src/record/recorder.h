@@ -90,5 +90,6 @@ void recorder_interrupt(const struct image *image);
  * the second does so too, and then changes the stream_level. */
 void recorder_checkpoint(struct recorder *recorder, struct image *image);
 void recorder_set_stream(struct recorder *recorder, struct image *image, enum stream_level level);
+void recorder_empty_caches(struct recorder *recorder, struct image *image);
 /* Likewise; see ORDER_IDLE. */
 void recorder_idle(struct recorder *recorder, struct image *image);

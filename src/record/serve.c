@@ -196,6 +196,11 @@ void recorder_checkpoint(struct recorder *recorder, struct image *image)
     collect_parked(recorder, image);
 }
 
+void recorder_empty_caches(struct recorder *recorder, struct image *image)
+{
+    order(recorder, image, (struct engine_order){ORDER_EMPTY_CACHES, 0});
+}
+
 void recorder_idle(struct recorder *recorder, struct image *image)
 {
     order(recorder, image, (struct engine_order){ORDER_IDLE, 0});

@@ -252,6 +252,8 @@ static void read_events(void *observer, struct image *image, uint32_t slice, con
             tree->costs.items[move->node] += count;
             charged += count;
             at += move->values * sizeof(uint64_t);
+        } else if (kind == EVENT_MISS) {
+            at += sizeof(uint64_t);
         } else {
             image->damaged = true;
             break;

@@ -8,9 +8,8 @@
 #include "wire/log.h"
 
 #define EACH_TABLE(action)                                                                         \
-    action(blocks) action(instructions) action(accesses) action(contexts) action(chains)           \
-        action(instances) action(charge_rows) action(charges) action(arcs) action(arc_sums)        \
-            action(jumps)
+    action(blocks) action(instructions) action(contexts) action(chains) action(instances)          \
+        action(charge_rows) action(charges) action(arcs) action(arc_sums) action(jumps)
 
 /* The index of the row whose first `key_size` bytes equal those of `row`, which is added if new. */
 #define INTERN(book, table, row, key_size)                                                         \
@@ -69,20 +68,14 @@ static void describe_block(struct book *book, struct book_block *block,
                            const struct block_source *source, enum counting_rules rules)
 {
     block->first = book->instructions.count;
-    block->accesses = book->accesses.count;
     block->count = source->count;
     block->node = source->node;
     vec_resize(&book->instructions, block->first + source->count);
     struct effects *effects = &book->instructions.items[block->first];
     for (size_t i = 0; i < source->count; i++)
         block->size += effects[i].length = source->lengths[i];
-    if (!source->instructions)
-        return;
-    effects_of_block(source->instructions, source->count, rules, effects);
-    for (size_t i = 0; i < source->count; i++)
-        for (size_t value = 0; value < effects[i].values; value++)
-            vec_push(&book->accesses, {i, value < MOST_OPERANDS ? effects[i].operands[value]
-                                                                : (struct memory_operand){0}});
+    if (source->instructions)
+        effects_of_block(source->instructions, source->count, rules, effects);
 }
 
 uint32_t book_block(struct book *book, const struct block_source *source, enum counting_rules rules)

@@ -13,7 +13,6 @@ struct book_block {
     uint64_t identity; /* Tells apart blocks that start at one address. */
 
     uint32_t first;    /* Its effects, in `instructions`. */
-    uint32_t accesses; /* In `accesses`: the instruction behind each value of its events. */
     uint32_t function; /* That a call to it enters; 0 until needed. */
     uint32_t node;
     uint16_t size;
@@ -59,16 +58,10 @@ struct book_jump {
     uint64_t taken, executed; /* The second is 0 if it is the runs of `from`. */
 };
 
-struct book_access {
-    uint8_t instruction;
-    struct memory_operand operand;
-};
-
 struct book {
     uint32_t width; /* Of the rows in `charges` and `arc_sums`. */
     VEC(struct book_block) blocks;
     VEC(struct effects) instructions;
-    VEC(struct book_access) accesses;
     VEC(struct book_context) contexts;
     VEC(struct book_chain) chains;
     VEC(struct book_instance) instances;

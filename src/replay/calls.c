@@ -3,7 +3,7 @@
  * A call is over once rsp has passed its return address, however that came about. A jump to the
  * start of a function or into another zone is a call that shares its caller's frame. */
 #include "base/macros.h"
-#include "replay/state.h"
+#include "replay/frames.h"
 
 enum {
     ENTRY_RULES = 1 << RULE_DUMP_BEFORE | 1 << RULE_ZERO_BEFORE | 1 << RULE_TOGGLE,
@@ -55,21 +55,10 @@ static void act_on_exit(struct replay *replay, struct replay_thread *thread, uin
     thread->now.collecting ^= function_has_rule(function_at(replay, id), RULE_TOGGLE);
 }
 
-static inline bool has_frames(const struct replay_thread *thread)
-{
-    return thread->frames.count > thread->now.floor;
-}
-
 static inline void pop_frame(struct replay *replay, struct replay_thread *thread)
 {
-    struct activity *now = &thread->now;
-    const struct frame *frame = &thread->frames.items[--thread->frames.count];
-    now->top_stack = has_frames(thread) ? frame[-1].stack : UNKNOWN_STACK;
-    now->context = frame->context;
-    thread->functions.count = frame->callers;
-    if (frame->arc)
-        add_totals(&replay->book, frame->arc, now->totals, false);
-    if (frame->function && --thread->active.items[frame->function] == 0 && frame->acts_on_exit)
+    const struct frame *frame = close_frame(replay, thread);
+    if (frame->acts_on_exit && thread->active.items[frame->function] == 0)
         act_on_exit(replay, thread, frame->function);
 }
 
@@ -116,57 +105,56 @@ static void start_context(struct replay *replay, struct replay_thread *thread, u
     thread->now.context = context_for(replay, thread, function, *activations(thread, function));
 }
 
-static struct call_memo work_out_call(struct replay *replay, struct replay_thread *thread,
-                                      uint32_t from, uint32_t block)
+static struct shared_memo work_out_call(struct replay *replay, struct replay_thread *thread,
+                                        uint32_t from, uint32_t block)
 {
     struct book *book = &replay->book;
     const uint32_t function = function_of_block(replay, block);
     const struct named_function *callee = function_at(replay, function);
     struct book_context caller = *book_context_of(book, from);
     caller.site = caller.site ? caller.site : from;
-    struct call_memo memo = {.from = from, .block = block};
+    struct call_memo call = {.block = block};
+    const uint32_t active = *activations(thread, function);
     if (function_has_rule(callee, RULE_SKIP)) {
-        memo.context = book_context(book, caller);
-        return memo;
+        call.context = book_context(book, caller);
+        return (struct shared_memo){from, 0, call};
     }
     const bool deepens = function != caller.function || !replay->settings->skip_direct_recursion;
-    const uint32_t active = *activations(thread, function);
+    const size_t callers = thread->functions.count;
     note_function(replay, thread, function);
-    memo.function = deepens ? function : 0;
-    memo.limit = callee->recursions - 1;
-    memo.active = deepens ? LESSER(active, memo.limit) : 0;
-    memo.rules = deepens ? callee->rules : 0;
-    memo.context = context_for(replay, thread, function, active + deepens);
-    memo.arc = book_arc(book, caller.site, book_instance(book, block, memo.context));
+    call.function = deepens ? function : 0;
+    call.limit = LESSER(callee->recursions - 1, UINT8_MAX);
+    call.active = deepens ? LESSER(active, call.limit) : 0;
+    call.context = context_for(replay, thread, function, active + deepens);
+    call.arc = book_arc(book, caller.site, book_instance(book, block, call.context));
+    thread->functions.count = callers;
     /* A longer chain depends on more than the caller's context shows. */
-    if (callee->callers > function_at(replay, caller.function)->callers + 1)
-        memo.from = 0;
-    return memo;
+    const bool reusable = callee->callers <= function_at(replay, caller.function)->callers + 1 &&
+                          call.active < UINT8_MAX;
+    return (struct shared_memo){reusable ? from : 0, deepens ? callee->rules : 0, call};
 }
 
-static inline void push_frame(struct replay *replay, struct replay_thread *thread, uint32_t from,
-                              uint32_t block, uint64_t stack)
+/* `site` is the instance that calls, which is that of `from` as a rule. */
+static void push_frame(struct replay *replay, struct replay_thread *thread, struct step *from,
+                       uint32_t site, uint32_t block, uint64_t stack)
 {
-    struct activity *now = &thread->now;
-    const uint32_t callers = thread->functions.count;
-    struct call_memo *memo =
-        &replay->memos[(from * 0x9e3779b1u + block * 0x85ebca6bu) >> (32 - CALL_MEMO_BITS)];
-    if (memo->from != from || memo->block != block ||
-        LESSER(*activations(thread, memo->function), memo->limit) != memo->active)
-        *memo = work_out_call(replay, thread, from, block);
-    else if (replay->keeps_chains && memo->arc)
-        note_function(replay, thread, replay->book.contexts.items[memo->context].function);
-
-    vec_push(&thread->frames, {stack, memo->arc, now->context, memo->function, callers,
-                               .acts_on_exit = memo->rules & EXIT_RULES});
-    now->top_stack = stack;
-    now->context = memo->context;
-    if (!memo->arc)
+    if (site == from->instance && memo_holds(thread, &from->call, block)) {
+        open_frame(replay, thread, &from->call, stack);
         return;
-    replay->book.arcs.items[memo->arc].calls++;
-    add_totals(&replay->book, memo->arc, now->totals, true);
-    if (memo->function && thread->active.items[memo->function]++ == 0 && memo->rules & ENTRY_RULES)
-        act_on_entry(replay, thread, memo->function);
+    }
+    struct shared_memo *memo =
+        &replay->memos[(site * 0x9e3779b1u + block * 0x85ebca6bu) >> (32 - CALL_MEMO_BITS)];
+    if (memo->from != site || !memo_holds(thread, &memo->call, block))
+        *memo = work_out_call(replay, thread, site, block);
+    const struct call_memo *call = &memo->call;
+    if (memo->from == from->instance && !(memo->rules & (ENTRY_RULES | EXIT_RULES)) &&
+        !replay->keeps_chains)
+        from->call = *call;
+    open_frame(replay, thread, call, stack)->acts_on_exit = memo->rules & EXIT_RULES;
+    if (replay->keeps_chains && call->arc)
+        note_function(replay, thread, replay->book.contexts.items[call->context].function);
+    if (memo->rules & ENTRY_RULES && thread->active.items[call->function] == 1)
+        act_on_entry(replay, thread, call->function);
 }
 
 /* A return from a call that was made before instrumentation began shows who the caller was. */
@@ -188,8 +176,8 @@ static void discover_caller(struct replay *replay, struct replay_thread *thread,
 }
 
 /* Unless it turns out to have abandoned calls, as longjmp does. */
-static void call_by_jump(struct replay *replay, struct replay_thread *thread,
-                         const struct step *from, const struct step *to)
+static void call_by_jump(struct replay *replay, struct replay_thread *thread, struct step *from,
+                         const struct step *to)
 {
     struct activity *now = &thread->now;
     const struct book *book = &replay->book;
@@ -204,12 +192,12 @@ static void call_by_jump(struct replay *replay, struct replay_thread *thread,
         return;
     }
     /* After a pop, that is the frame of the caller's caller, as it is in Callgrind. */
-    push_frame(replay, thread, site, to->block,
+    push_frame(replay, thread, from, site, to->block,
                has_frames(thread) || !from->has_stack ? now->top_stack : now->stack);
 }
 
 static void follow_odd_return(struct replay *replay, struct replay_thread *thread,
-                              const struct step *from, const struct step *to)
+                              struct step *from, const struct step *to)
 {
     if (!has_frames(thread))
         discover_caller(replay, thread, from, to);
@@ -220,8 +208,8 @@ static void follow_odd_return(struct replay *replay, struct replay_thread *threa
             pop_frame(replay, thread);
 }
 
-static void follow_jump(struct replay *replay, struct replay_thread *thread,
-                        const struct step *from, const struct step *to)
+static void follow_jump(struct replay *replay, struct replay_thread *thread, struct step *from,
+                        const struct step *to)
 {
     struct book *book = &replay->book;
     const bool falls = to->address == from->address + from->size;
@@ -243,7 +231,7 @@ static void follow_jump(struct replay *replay, struct replay_thread *thread,
                                            .taken = 1});
 }
 
-void calls_follow(struct replay *replay, struct replay_thread *thread, const struct step *from,
+void calls_follow(struct replay *replay, struct replay_thread *thread, struct step *from,
                   const struct step *to)
 {
     const uint64_t stack = thread->now.stack;
@@ -252,7 +240,7 @@ void calls_follow(struct replay *replay, struct replay_thread *thread, const str
             follow_odd_return(replay, thread, from, to);
     } else if (from->ending == ENDS_CALL || from->ending == ENDS_INDIRECT_CALL) {
         pop_frames_below(replay, thread, stack);
-        push_frame(replay, thread, from->instance, to->block, stack - sizeof stack);
+        push_frame(replay, thread, from, from->instance, to->block, stack - sizeof stack);
     } else if (from->block) {
         follow_jump(replay, thread, from, to);
     } else {
@@ -260,6 +248,11 @@ void calls_follow(struct replay *replay, struct replay_thread *thread, const str
         *active = GREATER(*active, 1);
         start_context(replay, thread, to->block);
     }
+}
+
+void calls_end_shared(struct replay *replay, struct replay_thread *thread)
+{
+    pop_frames_below(replay, thread, thread->now.stack + sizeof thread->now.stack);
 }
 
 void calls_enter_signal(struct replay *replay, struct replay_thread *thread)

@@ -1,5 +1,5 @@
 /* edges.c - inclusive costs along the engine's own edges. A frame needs only its arc. */
-#include "replay/state.h"
+#include "replay/frames.h"
 
 #define NO_ARC UINT32_MAX
 

@@ -71,7 +71,7 @@ static void add_operand(const struct decoded_instruction *in, const ZydisDecoded
     if (reads && writes && rules != RULES_QUERN && !effects->retries)
         *(rules == RULES_CALLGRIND ? &reads : &writes) = false;
     effects->operands[(*count)++] = (struct memory_operand){
-        .size = GREATER(1, LESSER(operand->size / 8, SHORTEST_LINE * 2)),
+        .size = GREATER(1, LESSER(operand->size / 8, LONGEST_ACCESS)),
         .kind = reads ? ACCESS_READ : ACCESS_WRITE,
         .then_writes = reads && writes,
         .from_rdi =

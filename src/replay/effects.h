@@ -24,7 +24,7 @@ static inline bool is_indirect(enum ending ending)
 
 enum repetition { RUNS_ONCE, REPEATS, REPEATS_WHILE };
 
-enum { MOST_OPERANDS = 2 };
+enum { MOST_OPERANDS = MISS_OPERANDS, LONGEST_ACCESS = SHORTEST_LINE * 2 };
 
 struct memory_operand {
     uint8_t size;         /* 0 if it is not simulated. */

@@ -1,26 +1,19 @@
 /* events.c - the inner loop: runs plain blocks from their steps, and hands everything else on.
  *
- * For a block that stays in its context and hits in the first-level caches, the loop touches only
- * the stream, the block's step and the caches' shortcuts. */
+ * For a block that stays in its context, the loop touches only the stream and the block's step. */
 #include <inttypes.h>
 
 #include "base/macros.h"
-#include "replay/state.h"
+#include "replay/frames.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-enum { HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t), USUAL_LINE_BITS = 6 };
-enum { PREFETCH_DISTANCE = 768 };
+enum { HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t) };
+enum { PREFETCH_DISTANCE = 768, LOOK_AHEAD = 96 };
 
 /* So many bytes of events cannot overflow a lane. */
 enum { STRETCH = ((1 << LANE_BITS) - 1) / LANE_STEP * HEAD_SIZE };
-
-/* What a copy of the loop is compiled for. */
-struct variant {
-    bool caches, branches;
-    unsigned line_bits[CACHE_LL];
-};
 
 static ALWAYS_INLINE void add_counts(struct replay *replay, struct activity *now, uint64_t counts)
 {
@@ -45,87 +38,80 @@ static ALWAYS_INLINE void resolve_branch(struct replay *replay, const struct ste
     }
 }
 
-static ALWAYS_INLINE void arrive(struct replay *replay, struct replay_thread *thread,
-                                 const struct step *from, struct step *to)
+/* Takes a call that its step remembers, or a return that ends just the newest call. */
+static ALWAYS_INLINE bool follow_usual_call(struct replay *replay, struct replay_thread *thread,
+                                            const struct step *from, const struct step *to)
 {
-    if (replay->follows_calls)
-        calls_follow(replay, thread, from, to);
-    else if (!thread->now.context)
+    const struct activity *now = &thread->now;
+    if (from->ending == ENDS_RETURN) {
+        const struct frame *frames_end = thread->frames.items + thread->frames.count;
+        if (now->top_stack != now->stack || !has_frames(thread) || frames_end[-1].acts_on_exit)
+            return false;
+        close_frame(replay, thread);
+        if (now->top_stack <= now->stack)
+            calls_end_shared(replay, thread);
+        return true;
+    }
+    if ((from->ending != ENDS_CALL && from->ending != ENDS_INDIRECT_CALL) ||
+        now->top_stack < now->stack || !memo_holds(thread, &from->call, to->block))
+        return false;
+    open_frame(replay, thread, &from->call, now->stack - sizeof now->stack);
+    return true;
+}
+
+static ALWAYS_INLINE void arrive(struct replay *replay, struct replay_thread *thread,
+                                 struct step *from, struct step *to)
+{
+    if (replay->follows_calls) {
+        if (!follow_usual_call(replay, thread, from, to))
+            calls_follow(replay, thread, from, to);
+    } else if (!thread->now.context)
         thread->now.context =
             book_context(&replay->book, (struct book_context){.part = thread->part});
     if (to->key >> 32 != thread->now.context)
         steps_bind(replay, thread, to);
 }
 
-static ALWAYS_INLINE bool fetch_by_shortcuts(struct memory *memory, unsigned line_bits,
-                                             const struct step *step, uint64_t *clock)
-{
-    struct cache_entry *shortcuts = memory->shortcuts[CACHE_I1];
-    const uint64_t first = step->address >> line_bits;
-    const uint64_t last = (step->address + step->size - 1) >> line_bits;
-    if (!cache_try_shortcut(shortcuts, 0, first, first, ++*clock))
-        return false;
-    if (RARELY(last - first > 1))
-        for (uint64_t line = first + 1; line < last; line++)
-            if (!cache_try_shortcut(shortcuts, 0, line, line, ++*clock))
-                return false;
-    return cache_try_shortcut(shortcuts, 0, last, last, ++*clock);
-}
-
-static ALWAYS_INLINE const uint8_t *simulate(struct replay *replay, struct memory *memory,
-                                             const struct variant variant, struct step *step,
-                                             const uint8_t *at)
-{
-    uint64_t clock = memory->clock;
-    if (RARELY(!fetch_by_shortcuts(memory, variant.line_bits[CACHE_I1], step, &clock))) {
-        memory->clock = clock;
-        instructions_fetch(replay, step);
-        clock = memory->clock;
-    }
-    for (unsigned value = 0, count = step->values; value < count; value++) {
-        const uint64_t address = event_take_value(&at);
-        /* Were `at` computed from `count`, each event would wait for its predecessor's step. */
-        __asm__("" : "+r"(at));
-        if (RARELY(!cache_try_shortcut(memory->shortcuts[CACHE_D1], variant.line_bits[CACHE_D1],
-                                       address, address + step->spans[value % STEP_SIZES],
-                                       ++clock))) {
-            memory->clock = clock;
-            instructions_access(replay, step, value, address);
-            clock = memory->clock;
-        }
-    }
-    memory->clock = clock;
-    return at;
-}
-
 /* Under quern's rules calls and returns have events, and most need only edges_follow(). */
-static ALWAYS_INLINE bool is_plain_call(const struct replay *replay, const struct variant variant,
-                                        uint32_t head, const struct step *last)
+static ALWAYS_INLINE bool is_plain_call(const struct replay *replay, bool branches, uint32_t head,
+                                        const struct step *last)
 {
     const bool awaits_target =
-        variant.branches && (last->ending == ENDS_CONDITIONAL || is_indirect(last->ending));
+        branches && (last->ending == ENDS_CONDITIONAL || is_indirect(last->ending));
     return replay->settings->rules == RULES_QUERN &&
            (event_kind_of(head) == EVENT_RETURN ||
             (event_kind_of(head) == EVENT_CALL && !awaits_target));
 }
 
+/* Rotated, any kind but EVENT_BLOCK makes the number too large. */
+static ALWAYS_INLINE uint32_t node_of(uint32_t head)
+{
+    return head >> EVENT_KIND_BITS | head << (32 - EVENT_KIND_BITS);
+}
+
 /* Runs the blocks that start before `end`. Stops early at another event or an unknown node. */
 static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct replay_thread *thread,
                                                const uint8_t *at, const uint8_t *end,
-                                               const struct variant variant)
+                                               const bool branches)
 {
     struct activity *const now = &thread->now;
-    struct memory *const memory = replay->memory;
-    const struct step *last = &now->last;
+    struct step *last = &now->last;
     uint64_t counts = 0, key = UINT64_MAX;
     while (at < end) {
         const uint8_t *values = at;
         __builtin_prefetch(at + PREFETCH_DISTANCE); /* Another core has written it. */
-        const uint32_t head = event_take_head(&values);
-        /* Rotated, any kind but EVENT_BLOCK makes the number too large. */
-        const uint32_t node = head >> EVENT_KIND_BITS | head << (32 - EVENT_KIND_BITS);
+        const uint32_t coming =
+            node_of(event_take_head(&(const uint8_t *){LESSER(at + LOOK_AHEAD, end - 1)}));
+        __builtin_prefetch(&replay->steps[coming < replay->step_count ? coming : 0]);
+        const uint32_t head = event_take_head(&values), node = node_of(head);
         if (node >= replay->step_count) {
-            if (!is_plain_call(replay, variant, head, last))
+            if (event_kind_of(head) == EVENT_MISS) {
+                misses_note(replay, last,
+                            (struct miss){event_take_value(&values), event_number_of(head)});
+                at = values;
+                continue;
+            }
+            if (!is_plain_call(replay, branches, head, last))
                 break;
             add_counts(replay, now, counts);
             counts = 0;
@@ -138,7 +124,7 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
         const bool usual = step->key == key;
         if (RARELY(!usual && (!step->block || step->unseen)))
             break;
-        if (variant.branches)
+        if (branches)
             resolve_branch(replay, last, step->address);
         if (!usual) {
             add_counts(replay, now, counts);
@@ -146,17 +132,19 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
             arrive(replay, thread, last, step);
             key = step->key & ~(uint64_t)(STEP_NOTED | STEP_BY_INSTRUCTION);
         }
+        if (RARELY(thread->misses.count))
+            misses_charge(replay, step, MAX_BLOCK_INSTRUCTIONS);
         if (RARELY(!usual && step->key & STEP_BY_INSTRUCTION)) {
             instructions_run(replay, last, step, values, MAX_BLOCK_INSTRUCTIONS);
             at = values + step->values * VALUE_SIZE;
         } else {
             step->runs += now->collecting;
             counts += step->counts;
-            if (variant.branches) {
+            if (branches) {
                 now->totals[COLUMN_BC] += now->collecting & (step->ending == ENDS_CONDITIONAL);
                 now->totals[COLUMN_BI] += now->collecting & is_indirect(step->ending);
             }
-            at = variant.caches ? simulate(replay, memory, variant, step, values) : values;
+            at = values;
         }
         if (step->has_stack) {
             now->stack = event_take_value(&at);
@@ -173,18 +161,8 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
 static const uint8_t *run_stretch(struct replay *replay, struct replay_thread *thread,
                                   const uint8_t *at, const uint8_t *end)
 {
-    const bool branches = replay->settings->branch_sim;
-    if (!replay->memory)
-        return branches ? run_blocks(replay, thread, at, end, (struct variant){.branches = true})
-                        : run_blocks(replay, thread, at, end, (struct variant){0});
-    const unsigned code = replay->memory->caches[CACHE_I1].line_bits;
-    const unsigned data = replay->memory->caches[CACHE_D1].line_bits;
-    if (code != USUAL_LINE_BITS || data != USUAL_LINE_BITS)
-        return run_blocks(replay, thread, at, end, (struct variant){true, branches, {code, data}});
-    return branches ? run_blocks(replay, thread, at, end,
-                                 (struct variant){true, true, {USUAL_LINE_BITS, USUAL_LINE_BITS}})
-                    : run_blocks(replay, thread, at, end,
-                                 (struct variant){true, false, {USUAL_LINE_BITS, USUAL_LINE_BITS}});
+    return replay->settings->branch_sim ? run_blocks(replay, thread, at, end, true)
+                                        : run_blocks(replay, thread, at, end, false);
 }
 
 static size_t values_size(const struct step *step)
@@ -195,12 +173,13 @@ static size_t values_size(const struct step *step)
 static void run_cut_block(struct replay *replay, struct replay_thread *thread, struct step *step,
                           const uint8_t *values)
 {
-    const uint64_t completed = event_take_value(&values);
+    const uint64_t claimed = event_take_value(&values);
+    const unsigned completed = LESSER(claimed, (uint64_t)MAX_BLOCK_INSTRUCTIONS);
     if (replay->settings->branch_sim)
         resolve_branch(replay, &thread->now.last, step->address);
     arrive(replay, thread, &thread->now.last, step);
-    instructions_run(replay, &thread->now.last, step, values,
-                     LESSER(completed, (uint64_t)MAX_BLOCK_INSTRUCTIONS));
+    misses_charge(replay, step, completed);
+    instructions_run(replay, &thread->now.last, step, values, completed);
     thread->now.last = *step;
     thread->now.last.ending = ENDS_NOWHERE;
 }
@@ -245,8 +224,10 @@ static const uint8_t *run_other(struct replay *replay, struct replay_thread *thr
     if (size > (size_t)(end - at))
         return NULL;
     const uint8_t *next = at + size;
-    if (!replay->instrumented || (step && step->unseen))
+    if (!replay->instrumented || (step && step->unseen)) {
+        thread->misses.count = 0;
         return next;
+    }
     switch (kind) {
     case EVENT_BLOCK:
         return start;
@@ -287,6 +268,8 @@ bool replay_events(struct replay *replay, struct replay_thread *thread, const ui
     while (at && end - at >= HEAD_SIZE) {
         const size_t allowed = pace_dumps(replay);
         const uint8_t *stop = at + LESSER(allowed, (size_t)(end - at) - (HEAD_SIZE - 1));
+        if (replay->blocks - replay->blocks_at_flush > INT32_MAX) /* Before `runs` overflows. */
+            steps_flush(replay);
         if (replay->instrumented)
             at = run_stretch(replay, thread, at, stop);
         if (at < stop)

@@ -38,43 +38,6 @@ static inline void simulate_operand(struct replay *replay, struct site site,
         simulate(replay, site, ACCESS_WRITE, address, operand.size);
 }
 
-static inline void run_probe(struct replay *replay, struct step *step, struct probe *probe,
-                             uint64_t address)
-{
-    struct activity *now = &replay->running->now;
-    const enum access_outcome outcome =
-        memory_access_plainly(replay->memory, probe->kind, address, probe->size);
-    if (outcome == HIT || !now->collecting)
-        return;
-    now->totals[COLUMN_I1MR + probe->kind]++;
-    if (outcome == MISSED_LAST)
-        charge(replay, step->instance, probe->instruction, COLUMN_ILMR + probe->kind, 1);
-    if (++probe->misses == UINT16_MAX)
-        steps_flush_one(replay, step);
-}
-
-static inline struct probe *probes_of(struct replay *replay, struct step *step)
-{
-    if (!step->probes)
-        steps_add_probes(replay, step);
-    return replay->probes.items + step->probes;
-}
-
-void instructions_fetch(struct replay *replay, struct step *step)
-{
-    struct probe *probe = probes_of(replay, step) + step->values;
-    do
-        run_probe(replay, step, probe, step->address + probe->offset);
-    while (!probe++->last);
-}
-
-void instructions_access(struct replay *replay, struct step *step, unsigned value, uint64_t address)
-{
-    struct probe *probe = probes_of(replay, step) + value;
-    if (probe->size)
-        run_probe(replay, step, probe, address);
-}
-
 static void predict(struct replay *replay, struct site site, bool taken)
 {
     charge_site(replay, site, COLUMN_BCM,
@@ -85,8 +48,6 @@ static void simulate_turns(struct replay *replay, struct site site, const struct
                            const uint64_t *values, uint64_t turns)
 {
     struct memory *memory = replay->memory;
-    const bool quick = memory_allows_shortcuts(memory);
-    const unsigned line_bits = memory->caches[CACHE_D1].line_bits;
     for (uint64_t turn = 0; turn < turns; turn++) {
         /* The source comes after the destination among the operands, and is read first. */
         for (unsigned i = MOST_OPERANDS; i-- > 0;) {
@@ -97,9 +58,7 @@ static void simulate_turns(struct replay *replay, struct site site, const struct
             const uint64_t distance = turn * operand.size;
             const uint64_t address =
                 pointer[REPEAT_RCX_AFTER] < *pointer ? *pointer - distance : *pointer + distance;
-            if (!quick || !cache_try_shortcut(memory->shortcuts[CACHE_D1], line_bits, address,
-                                              address + operand.size - 1, ++memory->clock))
-                simulate_operand(replay, site, operand, address);
+            simulate_operand(replay, site, operand, address);
         }
         if (memory->options.use)
             simulate(replay, site, ACCESS_FETCH, site.address, effects->length);
@@ -145,8 +104,9 @@ static void repeat(struct replay *replay, struct site site, const struct effects
     if (replay->memory) {
         for (unsigned i = 0; i < MOST_OPERANDS && effects->operands[i].size; i++)
             charge_site(replay, site, COLUMN_IR + effects->operands[i].kind, turns);
-        simulate_turns(replay, site, effects, values, turns);
     }
+    if (replay->has_addresses)
+        simulate_turns(replay, site, effects, values, turns);
     if (replay->settings->rules != RULES_QUERN)
         count_as_loop(replay, site, effects, turns, turns + runs_out, count_known);
 }
@@ -176,13 +136,13 @@ void instructions_run(struct replay *replay, const struct step *before, struct s
     for (struct site site = {step->instance, 0, step->address};
          site.index < LESSER(completed, block->count); site.index++, effects++) {
         count_fixed(replay, site, *effects, whole);
-        if (replay->memory)
+        if (replay->has_addresses)
             simulate(replay, site, ACCESS_FETCH, site.address, effects->length);
         const uint8_t *at = values;
         if (effects->repetition)
             repeat(replay, site, effects, at,
                    site.index ? effects[-1].sets_count : before->sets_count);
-        else if (replay->memory)
+        else if (replay->has_addresses)
             for (unsigned i = 0; i < LESSER(effects->values, MOST_OPERANDS); i++)
                 simulate_operand(replay, site, effects->operands[i], event_take_value(&at));
         if (effects->retries && replay->settings->branch_sim)

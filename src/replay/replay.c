@@ -1,6 +1,7 @@
 /* replay.c - makes, copies and ends a replay and its threads, and switches it on and off. */
 #include "base/macros.h"
 #include "replay/state.h"
+#include "sim/first_level.h"
 
 static void adopt_memory(struct replay *replay, struct memory *memory)
 {
@@ -17,12 +18,37 @@ static bool asks_for_chains(const struct replay_settings *settings)
     return settings->callers > 0;
 }
 
+enum stream_level replay_stream_level(const struct replay_settings *settings)
+{
+    const struct memory_options *memory = &settings->memory;
+    if (!settings->cache_sim)
+        return STREAM_BLOCKS;
+    return memory_needs_only_misses(memory) &&
+                   first_level_fits(first_level_shape_of(memory->levels[CACHE_I1])) &&
+                   first_level_fits(first_level_shape_of(memory->levels[CACHE_D1]))
+               ? STREAM_MISSES
+               : STREAM_ADDRESSES;
+}
+
+void replay_describe_caches(const struct replay_settings *settings, struct engine_settings *engine)
+{
+    const struct cache_geometry *levels = settings->memory.levels;
+    if (replay_stream_level(settings) != STREAM_MISSES)
+        return;
+    engine->code_cache = first_level_shape_of(levels[CACHE_I1]);
+    engine->data_cache = first_level_shape_of(levels[CACHE_D1]);
+    engine->longest_access = LONGEST_ACCESS;
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        engine->longest_access = LESSER(engine->longest_access, levels[level].line);
+}
+
 static struct replay *allocate(struct lexicon *lexicon, const struct replay_host *host)
 {
     struct replay *replay = xcalloc(1, sizeof *replay);
     replay->lexicon = lexicon;
     replay->settings = lexicon->settings;
     replay->host = *host;
+    replay->has_addresses = replay_stream_level(replay->settings) == STREAM_ADDRESSES;
     replay->follows_calls = replay->settings->rules == RULES_CALLGRIND;
     replay->keeps_chains = asks_for_chains(replay->settings);
     return replay;
@@ -54,6 +80,7 @@ static struct replay_thread *copy_thread(const struct replay_thread *thread)
 
 static void free_thread(struct replay_thread *thread)
 {
+    vec_free(&thread->misses);
     vec_free(&thread->edge_arcs);
     vec_free(&thread->interrupted);
     vec_free(&thread->frames);
@@ -96,7 +123,7 @@ void replay_free(struct replay *replay)
         free_thread(*thread);
     vec_free(&replay->threads);
     vec_free(&replay->summaries);
-    vec_free(&replay->probes);
+    vec_free(&replay->tallies);
     vec_free(&replay->counted_blocks);
     book_free(&replay->book);
     memory_free(replay->memory);
@@ -145,7 +172,7 @@ void replay_forget_nodes(struct replay *replay)
     steps_flush(replay);
     free(replay->steps);
     replay->steps = NULL;
-    replay->step_count = replay->probes.count = replay->counted_blocks.count = 0;
+    replay->step_count = replay->tallies.count = replay->counted_blocks.count = 0;
 }
 
 /* Counts the thread's last block `runs` more times, if that waits for a request. */

@@ -6,6 +6,7 @@
 
 #include "replay/book.h"
 #include "wire/log.h"
+#include "wire/message.h"
 
 struct replay;
 struct replay_thread;
@@ -19,6 +20,10 @@ struct replay_host {
     /* An option asks for a dump of `part`, which may be EVERY_PART. */
     void (*dump)(void *context, uint32_t part, const char *trigger);
 };
+
+/* The events that a replay needs, and what the engine must know to write them. */
+enum stream_level replay_stream_level(const struct replay_settings *settings);
+void replay_describe_caches(const struct replay_settings *settings, struct engine_settings *engine);
 
 /* The lexicon, which has the settings, must outlive the replay. */
 struct replay *replay_new(struct lexicon *lexicon, const struct replay_host *host) NEVER_NULL;

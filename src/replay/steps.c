@@ -21,7 +21,7 @@ static bool sum_up(const struct replay *replay, const struct book_block *block, 
     const struct book *book = &replay->book;
     const struct replay_settings *settings = replay->settings;
     uint64_t values[COLUMNS] = {0};
-    bool plain = !replay->memory || memory_allows_shortcuts(replay->memory);
+    bool plain = !replay->has_addresses;
     for (unsigned i = 0; i < block->count; i++) {
         const struct effects *effects = &book->instructions.items[block->first + i];
         effects_add(values, effects, 1);
@@ -30,12 +30,7 @@ static bool sum_up(const struct replay *replay, const struct book_block *block, 
         step->last_length = effects->length;
         step->sets_count = effects->sets_count;
         plain &= !effects->repetition && !(effects->retries && settings->branch_sim) &&
-                 !(effects->atomic && settings->bus) && (replay->memory || !effects->values);
-    }
-    for (unsigned value = 0; value < step->values; value++) {
-        const unsigned size = book->accesses.items[block->accesses + value].operand.size;
-        uint8_t *span = &step->spans[value % STEP_SIZES];
-        *span = GREATER(*span, size - (size > 0));
+                 !(effects->atomic && settings->bus) && !effects->values;
     }
     step->counts = values[COLUMN_IR] << LANE_IR * LANE_BITS |
                    values[COLUMN_DR] << LANE_DR * LANE_BITS |
@@ -73,57 +68,27 @@ struct step *steps_find(struct replay *replay, uint32_t node)
     return &replay->steps[node];
 }
 
-void steps_add_probes(struct replay *replay, struct step *step)
-{
-    const struct book_block *block = &replay->book.blocks.items[step->block];
-    const unsigned bits = replay->memory->caches[CACHE_I1].line_bits;
-    vec_resize(&replay->probes, GREATER(replay->probes.count, 1));
-    step->probes = replay->probes.count;
-    for (unsigned value = 0; value < step->values; value++) {
-        const struct book_access *access = &replay->book.accesses.items[block->accesses + value];
-        vec_push(&replay->probes,
-                 {.instruction = access->instruction,
-                  .size = LESSER(access->operand.size, replay->memory->shortest_line),
-                  .kind = access->operand.kind});
-    }
-    /* Only an instruction that reaches into another line can miss. */
-    uint64_t fetched = UINT64_MAX;
-    for (unsigned i = 0, offset = 0; i < block->count; i++) {
-        const unsigned length = replay->book.instructions.items[block->first + i].length;
-        const uint64_t line = (step->address + offset + length - 1) >> bits;
-        if (line != fetched)
-            vec_push(&replay->probes, {0, offset, i, length, ACCESS_FETCH, false});
-        fetched = line;
-        offset += length;
-    }
-    replay->probes.items[replay->probes.count - 1].last = true;
-}
-
 void steps_flush_one(struct replay *replay, struct step *step)
 {
-    struct book *book = &replay->book;
-    book->instances.items[step->instance].runs += step->runs;
+    replay->book.instances.items[step->instance].runs += step->runs;
     step->runs = 0;
-    for (uint32_t id = step->probes; id; id = replay->probes.items[id].last ? 0 : id + 1) {
-        struct probe *probe = &replay->probes.items[id];
-        if (!probe->misses)
-            continue;
-        const uint32_t row = book_charge_row(book, step->instance, probe->instruction);
-        book_charges(book, row)[COLUMN_I1MR + probe->kind] += probe->misses;
-        probe->misses = 0;
-    }
+    if (step->has_tallied)
+        misses_flush(replay, step);
+    step->has_tallied = false;
 }
 
 void steps_bind(struct replay *replay, const struct replay_thread *thread, struct step *step)
 {
     steps_flush_one(replay, step);
+    step->call.block = 0;
     step->instance = book_instance(&replay->book, step->block, thread->now.context);
     step->key = (uint64_t)thread->now.context << 32 | (uint32_t)step->key;
 }
 
 void steps_flush(struct replay *replay)
 {
+    replay->blocks_at_flush = replay->blocks;
     for (size_t node = 0; node < replay->step_count; node++)
-        if (replay->steps[node].runs || replay->steps[node].probes)
+        if (replay->steps[node].runs || replay->steps[node].has_tallied)
             steps_flush_one(replay, &replay->steps[node]);
 }

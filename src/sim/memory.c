@@ -30,7 +30,7 @@ struct memory *memory_new(const struct memory_options *options)
     memory->options = *options;
     memory->shortest_line = LONGEST_LINE;
     for (int level = 0; level < CACHE_LEVELS; level++) {
-        cache_init(&memory->caches[level], options->levels[level], level != CACHE_LL);
+        cache_init(&memory->caches[level], options->levels[level]);
         memory->shortest_line = LESSER(memory->shortest_line, options->levels[level].line);
     }
     allocate_extras(memory);
@@ -126,8 +126,8 @@ static enum access_outcome access_measuring_use(struct memory *memory, enum cach
                                                 uint64_t first, uint64_t last, uint32_t owner)
 {
     const unsigned bits = memory->caches[level].line_bits;
-    const struct cache_lookup found = cache_use_with_shortcuts(
-        &memory->caches[level], memory->shortcuts[level], first >> bits, ++memory->clock);
+    const struct cache_lookup found =
+        cache_use(&memory->caches[level], first >> bits, ++memory->clock);
     struct line_use *use = &memory->uses[level][found.slot];
     enum access_outcome outcome = HIT;
     if (!found.hit) {
@@ -156,12 +156,22 @@ enum access_outcome memory_miss(struct memory *memory, uint64_t first, uint64_t 
     return access_last_level(memory, first, last, writes);
 }
 
+static bool hits_first_level(struct memory *memory, enum cache_level level, uint64_t first,
+                             uint64_t last)
+{
+    struct cache *cache = &memory->caches[level];
+    const unsigned bits = cache->line_bits;
+    const bool hit = cache_use(cache, first >> bits, ++memory->clock).hit;
+    return (first >> bits == last >> bits || cache_use(cache, last >> bits, ++memory->clock).hit) &&
+           hit;
+}
+
 enum access_outcome memory_access(struct memory *memory, enum access_kind kind, uint64_t address,
                                   unsigned size, uint32_t owner)
 {
     const uint64_t last = address + size - 1;
+    const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
     if (memory->options.use) {
-        const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
         const uint64_t second = ALIGN_DOWN(last, memory->options.levels[level].line);
         const bool spans = second > address;
         const enum access_outcome outcome =
@@ -171,7 +181,7 @@ enum access_outcome memory_access(struct memory *memory, enum access_kind kind, 
         return GREATER(outcome, rest);
     }
     const bool writes = kind == ACCESS_WRITE && memory->dirty;
-    if (!memory_hits_first_level(memory, kind, address, last))
+    if (!hits_first_level(memory, level, address, last))
         return memory_miss(memory, address, last, writes);
     if (writes)
         access_last_level(memory, address, last, true);

@@ -29,7 +29,6 @@ struct line_verdict {
 enum { PREFETCH_STREAMS = 8 };
 
 struct memory {
-    struct cache_entry shortcuts[CACHE_LL][CACHE_SHORTCUTS];
     uint64_t clock;
     struct memory_options options;
     uint32_t shortest_line;
@@ -54,41 +53,14 @@ void memory_free(struct memory *memory); /* Accepts NULL. */
 enum access_outcome memory_access(struct memory *memory, enum access_kind kind, uint64_t address,
                                   unsigned size, uint32_t owner);
 
-/* Whether cache_try_shortcut() may stand for memory_access(), with a time from `++clock`. */
-static inline bool memory_allows_shortcuts(const struct memory *memory)
+/* Whether a first-level hit matters to nothing but the first level. Then that may be simulated
+ * elsewhere, with memory_miss() for the accesses that miss there. */
+static inline bool memory_needs_only_misses(const struct memory_options *options)
 {
-    return !memory->options.write_back && !memory->options.use;
+    return !options->write_back && !options->use;
 }
 
-/* The rest of memory_access_plainly(), for a first-level miss. */
 enum access_outcome memory_miss(struct memory *memory, uint64_t first, uint64_t last, bool writes);
-
-static inline bool memory_hits_line(struct memory *memory, enum cache_level level, uint64_t line)
-{
-    struct cache_entry *shortcuts = memory->shortcuts[level];
-    const uint64_t now = ++memory->clock;
-    return cache_try_shortcut(shortcuts, 0, line, line, now) ||
-           cache_use_with_shortcuts(&memory->caches[level], shortcuts, line, now).hit;
-}
-
-static inline bool memory_hits_first_level(struct memory *memory, enum access_kind kind,
-                                           uint64_t first, uint64_t last)
-{
-    const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
-    const unsigned bits = memory->caches[level].line_bits;
-    const bool hit = memory_hits_line(memory, level, first >> bits);
-    return (first >> bits == last >> bits || memory_hits_line(memory, level, last >> bits)) && hit;
-}
-
-/* memory_access(), where shortcuts are allowed. */
-static inline enum access_outcome
-memory_access_plainly(struct memory *memory, enum access_kind kind, uint64_t address, unsigned size)
-{
-    const uint64_t last = address + size - 1;
-    return memory_hits_first_level(memory, kind, address, last)
-               ? HIT
-               : memory_miss(memory, address, last, false);
-}
 
 /* Gives the verdict on every line that is still cached. */
 void memory_judge_remaining(struct memory *memory);

@@ -64,9 +64,17 @@ enum cpu_model {
     CPU_VALGRIND
 };
 
+struct cache_shape {
+    uint32_t sets; /* A power of two. */
+    uint16_t ways, line_bits;
+};
+
 struct engine_settings {
     uint32_t cache_size; /* In bytes; 0 for the default. */
     uint32_t hot_count;  /* Runs after which code is optimised; 0 for the default. */
+    /* For STREAM_MISSES; zeroed if that will not be used. Longer accesses are cut short. */
+    struct cache_shape code_cache, data_cache;
+    uint8_t longest_access;
     uint8_t cpu;
     bool repeatable;
     bool regions;   /* Only regions are measured. */
@@ -89,9 +97,11 @@ struct engine_settings {
 
 /* Each order but ORDER_GO_ON is acknowledged by another MESSAGE_STOPPED. */
 enum order_kind {
-    ORDER_GO_ON,  /* `value` is the result of the request. */
-    ORDER_PARK,   /* Close every open call until the threads go on, so that all is counted. */
-    ORDER_STREAM, /* Translate afresh for the stream_level `value`. MESSAGE_RESET comes first. */
+    ORDER_GO_ON, /* `value` is the result of the request. */
+    ORDER_PARK,  /* Close every open call until the threads go on, so that all is counted. */
+    /* Translate afresh for the stream_level `value`. MESSAGE_RESET comes first. */
+    ORDER_STREAM,
+    ORDER_EMPTY_CACHES, /* The simulated ones. */
     /* The same without a stream, and with `regions` set. No function starts a region, so nothing
      * is counted until ORDER_STREAM clears it. Only with `like_valgrind`. */
     ORDER_IDLE,

@@ -7,11 +7,13 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Which events are written. Each of these needs the ones before it. */
+/* Which events are written. Each includes the ones before it, but the last two exclude each other.
+ */
 enum stream_level {
     STREAM_OFF,
     STREAM_CALLS,
     STREAM_BLOCKS,
+    STREAM_MISSES,    /* The engine simulates the first-level caches, and reports what misses. */
     STREAM_ADDRESSES, /* Blocks carry the addresses that their instructions use. */
 };
 
@@ -41,9 +43,36 @@ enum event_kind {
     /* With `stream_positions`, a signal is delivered or the thread ends its process. Value: the
      * address of the instruction that would have run next. */
     EVENT_POSITION,
+    /* An access has missed in a first-level cache. `number` is a miss_number(), which names an
+     * instruction of the block whose event comes next or, with MISS_LATE, came last. Value: the
+     * address. */
+    EVENT_MISS,
 };
 
-enum { EVENT_KIND_BITS = 3 };
+enum { EVENT_KIND_BITS = 4 };
+
+/* Memory operands are numbered as in log_instruction, and only the first two are simulated. */
+enum { MISS_OPERANDS = 2, MISS_FETCH = MISS_OPERANDS, MISS_BITS = 15, MISS_LATE = 1 << MISS_BITS };
+
+static inline uint32_t miss_number(unsigned instruction, unsigned operand, unsigned size)
+{
+    return instruction << 9 | operand << 7 | size;
+}
+
+static inline unsigned miss_instruction(uint32_t number)
+{
+    return number >> 9 & 63;
+}
+
+static inline unsigned miss_operand(uint32_t number)
+{
+    return number >> 7 & 3;
+}
+
+static inline unsigned miss_size(uint32_t number)
+{
+    return number & 127;
+}
 
 /* With STREAM_BLOCKS, each block's record in the log is followed by a LOG_CODE record: one of these
  * per instruction. */

@@ -5,7 +5,7 @@ import re
 import pytest
 from judge import check, quern_profiler, stepping_profiler
 from programs import HERE, Failure, Skip, sources_in
-from tiers import TIERS, use_tier
+from tiers import OPTIONS, TIERS, use_tier
 
 EXACT = sources_in(HERE / "exact")
 ALL = EXACT + sources_in(HERE / "transparent")
@@ -35,11 +35,11 @@ def test_a_single_stepper_confirms_the_stated_counts(source):
 @each([source for source in ALL if not CONCURRENCY.search(source.read_text())])
 def test_sequential(quern, monkeypatch, source, tier):
     use_tier(monkeypatch, tier)
-    judge(source, quern_profiler(str(quern.path)))
+    judge(source, quern_profiler(str(quern.path), *OPTIONS[tier]))
 
 
 @pytest.mark.parametrize("tier", TIERS)
 @each([source for source in ALL if CONCURRENCY.search(source.read_text())])
 def test_concurrent(quern, monkeypatch, request, source, tier):
     use_tier(monkeypatch, tier)
-    judge(source, quern_profiler(str(quern.path)), request.config.getoption("rounds"))
+    judge(source, quern_profiler(str(quern.path), *OPTIONS[tier]), request.config.getoption("rounds"))

@@ -4,7 +4,9 @@ TIERS = {
     "default": {},
     "hot": {"QUERN_HOT_COUNT": "2"},
     "cramped": {"QUERN_HOT_COUNT": "5", "QUERN_CACHE_SIZE": str(2 << 20)},
+    "simulated": {"QUERN_HOT_COUNT": "5"},
 }
+OPTIONS = {tier: ["--cache-sim"] if tier == "simulated" else [] for tier in TIERS}
 
 
 def use_tier(monkeypatch, tier):

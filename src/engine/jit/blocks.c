@@ -8,6 +8,7 @@
 #include "engine/jit/heat.h"
 #include "engine/jit/indirect.h"
 #include "engine/jit/liveness.h"
+#include "engine/jit/probes.h"
 #include "engine/x86/relocate.h"
 
 enum { LARGEST_FRAME = 1 << 20 };
@@ -100,7 +101,7 @@ static void emit_body(struct cursor *cursor, const struct block *block,
 {
     const struct insn *last = &block->insns[block->count - 1];
     const cache_addr start = cursor->out->at;
-    const struct node node = {
+    struct node node = {
         .place = cursor->place,
         .parent = cursor->path,
         .host = jit_offset(start),
@@ -117,9 +118,14 @@ static void emit_body(struct cursor *cursor, const struct block *block,
         emit_byte_check(cursor, block->insns, block->count);
     bool marked_wide = false;
     static struct block_event event;
+    static struct probes probes;
     block_event_begin(&event, cursor);
+    const bool probed = event.with_code && simulates_first_level();
+    node.skips_fetch = probed && emit_fetch_probes(cursor, &probes, block->insns, block->count);
     for (const struct insn *insn = block->insns; insn <= last; insn++) {
         const uint16_t host = insn == block->insns ? 0 : cursor->out->at - start;
+        if (probed)
+            emit_data_probes(cursor, &probes, insn, insn - block->insns);
         emit_values_before(cursor, &event, insn);
         if (insn == last && block->moves_stack)
             emit_op(cursor->out, OP_STORE, RSP, THREAD(rsp_before));
@@ -138,6 +144,8 @@ static void emit_body(struct cursor *cursor, const struct block *block,
     emit_block_event(cursor, &event, last);
     if (last->form.repeats && jit.settings.like_valgrind)
         emit_count_of_rounds(cursor, last);
+    if (last->form.repeats && probed)
+        emit_repeat_probe(cursor, last);
     if (!cursor->first)
         cursor->first = cursor->path;
     cursor->place = block->after;

@@ -31,8 +31,7 @@ void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned c
     for (const struct insn *insn = insns; insn < insns + count; insn++)
         memcpy(bytes + (insn->address - start), insn->bytes, insn->form.length);
 
-    const bool reaches =
-        emit_reaches(out, start - PAGE_BYTES) && emit_reaches(out, start + PAGE_BYTES);
+    const bool reaches = emit_reaches(start - PAGE_BYTES) && emit_reaches(start + PAGE_BYTES);
     const size_t unit = reaches && size >= LONG_BLOCK ? 8 : size >= 4 ? 4 : 1;
     const uint32_t link = cursor_link(cursor, LINK_STALE);
     const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);

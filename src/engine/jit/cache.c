@@ -92,6 +92,7 @@ struct emitter cache_start(uint8_t *arena)
                        PROT_READ | PROT_WRITE | PROT_EXEC)))
         fail("this system forbids memory that is writable and executable");
     cache.base = arena;
+    emit_set_space(arena, jit_arena_size(&jit.limits));
     cache_addr next = arena + AREAS_OFFSET;
     for (int i = 0; i < AREA_COUNT; i++) {
         struct area *area = &cache.areas[i];

@@ -1,6 +1,7 @@
 /* copy.c - see copy.h. */
 #include "engine/jit/copy.h"
 
+#include "engine/jit/probes.h"
 #include "engine/x86/model.h"
 #include "engine/x86/relocate.h"
 
@@ -25,6 +26,7 @@ enum reg emit_copy(struct cursor *cursor, const struct insn *insn, bool *marked_
     const enum vector_use vector = insn->form.vector;
     if (vector == VECTOR_WIDE && !*marked_wide)
         emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = true);
+    emit_give_lent(cursor, insn->form.registers);
     if (insn->form.saves_state && jit.settings.cpu != CPU_NATIVE) {
         emit_with_known_state(cursor, insn, &slots);
         return RAX;
@@ -32,6 +34,7 @@ enum reg emit_copy(struct cursor *cursor, const struct insn *insn, bool *marked_
     if (insn->form.repeats && jit.settings.like_valgrind)
         emit_op(cursor->out, OP_STORE, RCX, THREAD(scratch));
     const enum reg borrowed = emit_relocated(cursor->out, insn, &slots);
+    emit_take_lent(cursor, insn->form.registers);
     if (vector == VECTOR_ZERO_UPPER || vector == VECTOR_ZERO_ALL)
         emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = false);
     return borrowed;

@@ -32,14 +32,39 @@ uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind)
     });
 }
 
+static bool is_lent(enum reg reg)
+{
+    return reg == R11 && simulates_first_level();
+}
+
 void emit_spill(struct cursor *cursor, enum reg reg)
 {
-    emit_op(cursor->out, OP_STORE, reg, THREAD(spills[reg]));
+    if (!is_lent(reg))
+        emit_op(cursor->out, OP_STORE, reg, THREAD(spills[reg]));
 }
 
 void emit_unspill(struct cursor *cursor, enum reg reg)
 {
-    emit_op(cursor->out, OP_LOAD, reg, THREAD(spills[reg]));
+    if (!is_lent(reg))
+        emit_op(cursor->out, OP_LOAD, reg, THREAD(spills[reg]));
+}
+
+void emit_access_address(struct cursor *cursor, const struct access *access, enum reg reg,
+                         enum reg spare)
+{
+    struct emitter *out = cursor->out;
+    const struct operand *at = &access->operand;
+    if (at->base == NO_REG && at->index == NO_REG)
+        emit_load_value(out, reg, at->value);
+    else
+        emit_op(out, access->narrow ? OP_LEA_32 : OP_LEA, reg, *at);
+    if (access->segment == SEGMENT_GS)
+        emit_op(out, OP_LOAD, spare, THREAD(gs_base));
+    else if (access->segment == SEGMENT_FS && host_cpu.segment_base)
+        emit_read_fs_base(out, spare);
+    else
+        return;
+    emit_op(out, OP_LEA, reg, indexed(reg, spare, 0, 0));
 }
 
 void emit_save_flags(struct cursor *cursor, bool live)
@@ -77,7 +102,7 @@ static bool is_measured(uint32_t id)
  *     vpaddq xmm15, xmm15, {n, 1}    vpaddq  xmm15, xmm15, {n, 1}
  *                                    vmovhps [counter], xmm15
  *
- * The clock is the low lane of xmm15; the high lane is scratch. */
+ * The clock is the low lane of xmm15; the high lane is scratch, unless probes have it. */
 void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
 {
     struct emitter *out = cursor->out;
@@ -103,6 +128,9 @@ void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
         emit_add_through_r11(cursor, counter, 1);
         emit_add_through_r11(cursor, THREAD(clock), step);
         emit_unspill(cursor, R11);
+    } else if (simulates_first_level()) {
+        emit_add_through_r11(cursor, counter, 1);
+        emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));
     } else {
         emit_vector(out, VECTOR_LOAD_HIGH, counter);
         emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));
@@ -119,7 +147,7 @@ void emit_vector_owner(struct cursor *cursor, bool guest)
         return;
     cursor->place.guest_vector = guest;
     if (guest)
-        emit_vector(out, VECTOR_STORE_LOW, THREAD(clock));
+        emit_vector(out, VECTOR_STORE_128, THREAD(clock));
     emit_vector(out, guest ? VECTOR_LOAD_128 : VECTOR_STORE_128, THREAD(guest_vector));
     emit_spill(cursor, RCX);
     emit_op(out, OP_LOAD_BYTE, RCX, THREAD(wide));
@@ -127,13 +155,18 @@ void emit_vector_owner(struct cursor *cursor, bool guest)
     emit_vector(out, guest ? VECTOR_LOAD_FULL : VECTOR_STORE_FULL, THREAD(guest_vector));
     emit_skip_end(out, narrow);
     emit_unspill(cursor, RCX);
-    if (!guest)
-        emit_vector(out, VECTOR_LOAD_LOW, THREAD(clock));
+    if (guest)
+        return;
+    /* One lane at a time, since that is how they may just have been stored. */
+    emit_vector(out, VECTOR_LOAD_LOW, THREAD(clock));
+    if (simulates_first_level())
+        emit_vector(out, VECTOR_LOAD_HIGH, THREAD(access_time));
 }
 
 void vector_to_guest(struct thread *thread)
 {
-    __asm__ volatile("vmovq %%xmm15, %0" : "=m"(thread->clock));
+    __asm__ volatile("vmovq %%xmm15, %0; vmovhps %%xmm15, %1"
+                     : "=m"(thread->clock), "=m"(thread->access_time));
     if (!thread->wide)
         __asm__ volatile("vmovdqu %0, %%xmm15" : : "m"(thread->guest_vector));
     else if (host_cpu.avx512)
@@ -150,7 +183,9 @@ void vector_to_clock(struct thread *thread)
         __asm__ volatile("vmovdqu64 %%zmm15, %0" : "=m"(thread->guest_vector));
     else
         __asm__ volatile("vmovdqu %%ymm15, %0" : "=m"(thread->guest_vector));
-    __asm__ volatile("vmovq %0, %%xmm15" : : "m"(thread->clock));
+    __asm__ volatile("vmovq %0, %%xmm15; vmovhps %1, %%xmm15, %%xmm15"
+                     :
+                     : "m"(thread->clock), "m"(thread->access_time));
 }
 
 void emit_turn_check(struct cursor *cursor)

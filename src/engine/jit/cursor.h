@@ -7,7 +7,7 @@
 
 #include "engine/jit/contexts.h"
 #include "engine/jit/links.h"
-#include "engine/x86/decode.h"
+#include "engine/x86/describe.h"
 
 struct cursor {
     struct emitter *out;
@@ -33,6 +33,10 @@ uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind);
 
 void emit_spill(struct cursor *cursor, enum reg reg);
 void emit_unspill(struct cursor *cursor, enum reg reg);
+
+/* Puts the address of an access in `reg`. It may change `spare`, but not the flags. */
+void emit_access_address(struct cursor *cursor, const struct access *access, enum reg reg,
+                         enum reg spare);
 
 /* Brackets code that changes the flags, where they are live. In between they are in rax. */
 void emit_save_flags(struct cursor *cursor, bool live);

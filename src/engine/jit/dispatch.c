@@ -88,6 +88,7 @@ static void finish_return(struct thread *thread, const struct link *link)
     const struct node *block = node_at(link->from);
     if (block->instructions) {
         const uint32_t last = block->instructions - 1;
+        events_cut_block(thread, link->from, last, true);
         uncount_last_instruction(thread, link);
         thread->place.pc -= cache.instructions.rows[block->first_instruction + last].length;
     }
@@ -175,6 +176,9 @@ static void enter_cache(struct thread *thread)
             raise_fetch_fault(thread);
         else if (node_at(block)->parent)
             counter_add(thread, counter_shared(0, WHOLE_NODE, block), 1);
+        if (node_at(block)->skips_fetch)
+            misses_fetch(thread, thread->place.pc,
+                         cache.instructions.rows[node_at(block)->first_instruction].length);
         ask_for_reset_if_full(thread);
         lock_drop(&jit.lock);
         if (!block)
@@ -182,6 +186,7 @@ static void enter_cache(struct thread *thread)
         thread->resume = cache_at(node_at(block)->host);
         guest_vector = node_at(block)->place.guest_vector;
     }
+    __builtin_memcpy(thread->lent, &thread->regs[R10], sizeof thread->lent);
     thread->shortcut.generation = 0;
     thread->settled = false;
     if (!guest_vector)
@@ -192,8 +197,14 @@ static void take_exit(struct thread *thread)
 {
     const uint32_t id = thread->exit_link;
     thread->exit_link = 0;
-    if (link_at(id)->kind == LINK_ASSIST) {
-        assist(thread, link_at(id));
+    struct link *link = link_at(id);
+    if (link->kind == LINK_ASSIST) {
+        assist(thread, link);
+        return;
+    }
+    if (link->kind == LINK_REPEAT) {
+        misses_repeat(thread, link->string, link->place.guest_vector);
+        thread->resume = cache_at(link->destination);
         return;
     }
     lock_take(&jit.lock);
@@ -219,6 +230,8 @@ static bool dispatch(struct thread *thread)
             enter_cache(thread);
         } else if (thread->resume == jit.leave) {
             take_exit(thread);
+        } else if (thread->resume == jit.probe_gate) {
+            misses_finish_probe(thread);
         } else if (!thread->attention && !thread->faulted) {
             return false;
         } else {
@@ -280,6 +293,7 @@ void jit_thread_init(struct thread *thread, uint32_t slice)
     thread->settled = true;
     thread->clock = CLOCK_START;
     heat_refuel(thread);
+    misses_empty_caches(thread);
     thread->step_buffer = cache_step_buffer(slice);
 }
 

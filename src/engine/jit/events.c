@@ -1,9 +1,7 @@
 /* events.c - an event's values are stored past the end of the stream as they become known. */
 #include "engine/jit/events.h"
 
-#include "engine/x86/describe.h"
-
-enum { PROBE_DISTANCE = 4096, HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t) };
+enum { HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t) };
 
 #define STREAM_AT per_thread(&jit.anchor->shared->stream_at)
 
@@ -14,13 +12,11 @@ bool events_follow(const struct edge *edge)
            (!jit.settings.stream_stack || edge->is.role == EDGE_SIGNAL);
 }
 
-/* Returns where the next event goes. Values that are stored there already are kept. */
-static uint8_t *make_room(struct thread *thread)
+uint8_t *events_make_room(struct thread *thread)
 {
-    struct shared_thread *shared = thread->shared;
-    if (shared->stream_at - shared->stream_chunk >= STREAM_CHUNK_SIZE - PAGE_BYTES - PROBE_DISTANCE)
+    if (!events_have_room(thread))
         os_next_chunk(thread);
-    return (uint8_t *)shared->stream_at;
+    return (uint8_t *)thread->shared->stream_at;
 }
 
 static void commit(struct thread *thread, enum event_kind kind, uint32_t number, size_t values)
@@ -35,7 +31,7 @@ void events_put(struct thread *thread, enum event_kind kind, uint32_t number,
 {
     if (jit.settings.stream == STREAM_OFF)
         return;
-    memcpy(make_room(thread) + HEAD_SIZE, values, count * VALUE_SIZE);
+    memcpy(events_make_room(thread) + HEAD_SIZE, values, count * VALUE_SIZE);
     commit(thread, kind, number, count);
 }
 
@@ -72,10 +68,10 @@ void events_cut_block(struct thread *thread, uint32_t block, unsigned completed,
             return; /* The recorder has it. */
         shared->stream_at -= size;
     }
-    /* With `stream_stack`, only this shows where a call has gone. */
-    if (completed == 0 && !jit.settings.stream_stack)
+    /* Only this shows where a call has gone with `stream_stack`, or whose the last misses are. */
+    if (completed == 0 && !jit.settings.stream_stack && !simulates_first_level())
         return;
-    uint8_t *values = make_room(thread) + HEAD_SIZE;
+    uint8_t *values = events_make_room(thread) + HEAD_SIZE;
     memmove(values + VALUE_SIZE, values, size - HEAD_SIZE);
     memcpy(values, &(uint64_t){completed}, VALUE_SIZE);
     commit(thread, EVENT_CUT_BLOCK, block, node->event_values + 1);
@@ -95,9 +91,6 @@ static void emit_open(struct cursor *cursor)
 static void emit_commit(struct cursor *cursor, enum event_kind kind, uint32_t number,
                         unsigned values)
 {
-    /* Without values that are stored ahead, an event can run into the guard page itself. */
-    if (jit.settings.stream >= STREAM_BLOCKS)
-        emit_store_value(cursor->out, 1, based(R11, PROBE_DISTANCE), 0);
     emit_store_value(cursor->out, HEAD_SIZE, based(R11, 0), (int32_t)event_head(kind, number));
     emit_op(cursor->out, OP_LEA, R11, value_slot(values));
     emit_op(cursor->out, OP_STORE, R11, STREAM_AT);
@@ -149,17 +142,7 @@ static void emit_address(struct cursor *cursor, const struct access *access, uns
     emit_spill(cursor, R11);
     if (!bare) {
         emit_spill(cursor, RAX);
-        if (at->base == NO_REG && at->index == NO_REG)
-            emit_load_value(out, RAX, at->value);
-        else
-            emit_op(out, access->narrow ? OP_LEA_32 : OP_LEA, RAX, *at);
-    }
-    if (access->segment == SEGMENT_GS || (access->segment == SEGMENT_FS && host_cpu.segment_base)) {
-        if (access->segment == SEGMENT_GS)
-            emit_op(out, OP_LOAD, R11, THREAD(gs_base));
-        else
-            emit_bytes(out, "\xf3\x49\x0f\xae\xc3", 5); /* rdfsbase r11 */
-        emit_op(out, OP_LEA, RAX, indexed(RAX, R11, 0, 0));
+        emit_access_address(cursor, access, RAX, R11);
     }
     emit_op(out, OP_LOAD, R11, STREAM_AT);
     emit_op(out, OP_STORE, bare ? at->base : RAX, value_slot(index));
@@ -187,7 +170,7 @@ void emit_values_before(struct cursor *cursor, struct block_event *event, const 
     if (insn->form.repeats) {
         record->values = REPEAT_VALUES;
         emit_string_registers(cursor, event);
-    } else if (jit.settings.stream >= STREAM_ADDRESSES) {
+    } else if (jit.settings.stream == STREAM_ADDRESSES) {
         struct access accesses[MAX_ACCESSES];
         record->values = insn_accesses(insn, accesses);
         for (unsigned i = 0; i < record->values; i++)

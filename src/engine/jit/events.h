@@ -1,7 +1,7 @@
 /* events.h - writes the stream of wire/stream.h, from translated code and from the engine.
  *
- * Translated code never tests for room. Before it commits an event it stores to a place well ahead,
- * and when that is on the chunk's guard page the fault handler calls os_next_chunk(). */
+ * Translated code never tests for room. When it stores to the chunk's guard page, the fault handler
+ * calls os_next_chunk(). */
 #pragma once
 
 #include "engine/jit/cursor.h"
@@ -16,6 +16,16 @@ static inline bool events_possible(void)
 }
 
 bool events_follow(const struct edge *edge);
+
+/* Whether the chunk can take any event, or the misses of any one probe. */
+static inline bool events_have_room(const struct thread *thread)
+{
+    return thread->shared->stream_at - thread->shared->stream_chunk <
+           STREAM_CHUNK_SIZE - PAGE_BYTES - MAX_EVENT_SIZE;
+}
+
+/* Returns where the next event goes. Values that are stored there already are kept. */
+uint8_t *events_make_room(struct thread *thread);
 
 /* For a settled thread. */
 void events_put(struct thread *thread, enum event_kind kind, uint32_t number,

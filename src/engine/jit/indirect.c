@@ -11,6 +11,7 @@
 #include "engine/jit/calls.h"
 #include "engine/jit/heat.h"
 #include "engine/jit/liveness.h"
+#include "engine/jit/probes.h"
 #include "engine/x86/relocate.h"
 
 enum { TABLE_ENTRIES = 256 };
@@ -108,7 +109,7 @@ static bool translate_bound_stub(struct cursor *cursor, const struct insn *insn,
     guest_addr target;
     if (!cursor->hot || !stub || stub->is.role != EDGE_STUB || cursor->place.depth != 0 ||
         form->kind != INSN_JUMP_INDIRECT || !form->rip_relative || form->fs || form->gs ||
-        insn->target % sizeof target || !emit_reaches(cursor->out, insn->target) ||
+        insn->target % sizeof target || !emit_reaches(insn->target) ||
         !guest_read(&target, insn->target, sizeof target) ||
         heat_at(node_at(cursor->path)->place.pc)->targets[0].address != target ||
         mappings_span(target).limit <= target || flags_are_live((struct place){.pc = target}))
@@ -132,6 +133,7 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
         return goes_on;
     const bool loads = indirect_borrowed_register(insn) == R11;
     const struct link site = {.indirect.reg = loads ? R11 : insn->form.reg, .r11_spilled = loads};
+    emit_give_lent(cursor, insn->form.registers);
     if (loads) {
         emit_spill(cursor, R11);
         emit_target_to_r11(cursor->out, insn,

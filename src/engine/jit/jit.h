@@ -24,7 +24,8 @@ struct jit {
     bool threaded;         /* Another thread may be running in the cache. */
     bool exact_faults;     /* A handler can see the flags at a fault, even dead ones. */
     bool taking_turns;     /* Code counts down `turn`. */
-    cache_addr leave, resume, resume_end; /* The gates; they lie in this order. */
+    /* The gates, in the order in which they lie. */
+    cache_addr leave, resume, resume_end, probe_gate, probe_exit, gates_end;
 };
 
 extern struct jit jit;

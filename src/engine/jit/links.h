@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/jit/cache.h"
+#include "engine/jit/misses.h"
 
 enum link_kind {
     /* These are resolved by translating. */
@@ -16,6 +17,7 @@ enum link_kind {
     LINK_INDIRECT, /* No target has matched so far. */
     LINK_REBOUND,  /* The PLT slot at `place.pc` holds another target. */
     LINK_TABLE,    /* An empty entry of a jump table. */
+    LINK_REPEAT,   /* Simulate a string instruction, and go on at `destination`. */
     /* These settle the thread. */
     LINK_ASSIST,
     LINK_RETURN,      /* A `ret` that is counted but not carried out. */
@@ -33,6 +35,7 @@ struct link {
     union {
         uint32_t detail;
         struct assist assist;
+        struct string_access string;
         struct {
             uint8_t reg, tried; /* Where the target is, and how many have been compared. */
         } indirect;

@@ -9,6 +9,8 @@ void settle_at_place(struct thread *thread, struct place place, uint32_t counter
 {
     if (!place.guest_vector)
         vector_to_guest(thread);
+    if (simulates_first_level())
+        memcpy(&thread->regs[R10], thread->lent, sizeof thread->lent);
     if (counter)
         counter_add(thread, counter, 1);
     thread->place = place;
@@ -138,6 +140,14 @@ bool settle_step(struct thread *thread)
         invariant(insn_decode(&insn, (guest_addr)at, UINT64_MAX) == DECODED);
         if (insn.form.kind > INSN_TRAP && insn.form.kind < INSN_CPUID)
             break;
+        /* The trap flag is off while the thread steps, but these see it and decide it. */
+        if (insn.form.moves_flags && thread->attention & ATTEND_TRAP) {
+            if (at != thread->resume)
+                break;
+            thread->flags |= FLAG_TRAP;
+            thread->attention &= ~ATTEND_TRAP;
+            return false;
+        }
         insn.form.gs = false; /* This GS is ours. */
         emit_relocated(&out, &insn, NULL);
         at += insn.form.length;

@@ -27,8 +27,8 @@ enum attention {
     ATTEND_RESET = 4,
     ATTEND_YIELD = 8,
     ATTEND_RECORDER = 16,
-    ATTEND_TRAP = 32, /* It alone lets a system call go ahead. */
-
+    ATTEND_TRAP = 32,   /* It alone lets a system call go ahead. */
+    ATTEND_STREAM = 64, /* A probe needs room for its events. */
 };
 
 enum { RECENT_STACKS = 8 };
@@ -37,7 +37,9 @@ struct thread {
     /* Translated code uses these. */
     _Alignas(64) uint8_t guest_vector[64];
     uint64_t spills[16];
-    uint64_t clock;
+    uint64_t clock, access_time; /* The two lanes of xmm15, while that is the guest's. */
+    uint64_t lent[2];            /* See misses.h. */
+    struct first_level *first_levels;
     int32_t fuel;     /* Joins in unoptimised code until hot code is looked for. */
     int32_t patience; /* The same for calls that may be worth inlining. */
     int32_t turn;     /* Loop turns and calls until another thread may run, in a repeatable run. */

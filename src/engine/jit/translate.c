@@ -10,6 +10,7 @@
 #include "engine/jit/heat.h"
 #include "engine/jit/indirect.h"
 #include "engine/jit/liveness.h"
+#include "engine/jit/probes.h"
 
 enum { COLD_BUDGET = 1, HOT_BUDGET = 64, CHAIN_BYTES = 8192 };
 
@@ -61,6 +62,8 @@ static void join(struct cursor *cursor, uint32_t id)
     const struct node *block = node_at(id);
     const bool backward = block->place.pc <= node_at(cursor->path)->place.pc;
     const bool live = flags_are_live(cursor->place);
+    if (block->skips_fetch)
+        emit_first_fetch(cursor, block);
     if (cursor->path || block->parent)
         emit_count(cursor, id, live);
     /* From here on it is as if the block's parent had led here. */

@@ -33,9 +33,11 @@ static void interrupt(struct thread *thread, greg_t *regs)
     const greg_t rip = regs[REG_RIP];
     if (between(rip, kernel_window_start, kernel_window_end)) {
         regs[REG_RIP] = (greg_t)kernel_window_cancel;
-    } else if (between(rip, jit.leave, jit.resume_end)) {
-        if (rip >= (greg_t)jit.resume && !thread->step_origin)
+    } else if (between(rip, jit.leave, jit.gates_end)) {
+        if (between(rip, jit.resume, jit.resume_end) && !thread->step_origin)
             regs[REG_RIP] = (greg_t)jit.resume;
+        else if (rip >= (greg_t)jit.probe_exit)
+            regs[REG_RIP] = (greg_t)jit.probe_exit;
     } else if (jit_in_cache(rip) && !in_step_buffer(thread, rip)) {
         leave_cache(thread, regs, (const uint8_t *)rip);
     }

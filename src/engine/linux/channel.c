@@ -160,7 +160,8 @@ void os_next_chunk(struct thread *thread)
     uint8_t *next =
         thread->stream + (size_t)(task->chunks_written % STREAM_CHUNKS) * STREAM_CHUNK_SIZE;
     if (jit.settings.stream >= STREAM_BLOCKS)
-        memcpy(next, (const void *)shared->stream_at, MAX_EVENT_SIZE);
+        memcpy(next, (const void *)shared->stream_at,
+               LESSER(MAX_EVENT_SIZE, STREAM_CHUNK_SIZE - PAGE_BYTES - size));
     shared->stream_at = shared->stream_chunk = (uint64_t)next;
     shared->chunks_left = task->chunks_written;
 }

@@ -2,6 +2,7 @@
  * only the stack is the engine's. */
 #include <sched.h>
 
+#include "engine/jit/misses.h"
 #include "engine/jit/stack.h"
 #include "engine/linux/channel.h"
 #include "engine/linux/files.h"
@@ -61,6 +62,7 @@ static void copy_state(struct task *child, struct task *parent, uint64_t flags, 
     to->gs_base = from->gs_base;
     to->wide = from->wide;
     to->place.pc = from->place.pc;
+    misses_copy_caches(to, from);
     child->borrowed = parent->borrowed || !(flags & CLONE_THREAD);
     child->files = flags & CLONE_FILES
                        ? parent->files
@@ -127,6 +129,8 @@ static void become_child(struct task *task, const int fresh[OWN_FILES], uint64_t
     task->thread.attention &= ATTEND_RESET;
     task->thread.silent = task->borrowed = jit.threaded = false;
     thread_count = 1;
+    if (!jit.settings.like_valgrind)
+        misses_empty_caches(&task->thread);
 }
 
 /* The child gets a copy of the cache, and counters of its own. */

@@ -30,14 +30,15 @@ size_t limits_stack_size(void)
 
 struct jit_limits limits_for_translator(const struct engine_settings *settings)
 {
-    /* At full scale the engine reserves about 1.3 GB. It takes at most an eighth of a limit. */
+    /* At full scale the engine reserves about 1.3 GB, or 1.9 GB with the longer code that probes
+     * caches. It takes at most a fifth of a limit. */
     const uint64_t room = LESSER(real_limit(RLIMIT_AS).rlim_cur, real_limit(RLIMIT_DATA).rlim_cur);
     const uint64_t scale = GREATER(LESSER(room / MEGABYTES(320), FULL_SCALE), 1);
     const uint64_t shadow = GREATER(2 * limits_stack_size(), MEGABYTES(16));
     return (struct jit_limits){
         .cache_size = settings->cache_size
                           ? GREATER(ALIGN_UP(settings->cache_size, MEGABYTES(1)), LEAST_CACHE)
-                          : MEGABYTES(8) * scale,
+                          : MEGABYTES(settings->data_cache.ways ? 24 : 8) * scale,
         .functions = scale << 15,
         .shared = {.shadow_size = LESSER(shadow, MEGABYTES(scale == FULL_SCALE ? 512 : 4 * scale)),
                    .max_edges = scale << 16,

@@ -115,7 +115,9 @@ static void prepare(struct task *task)
     const struct shared_layout *layout = &jit.limits.shared;
     uint8_t *slice = slice_of(task);
     const uint32_t number = task->slice;
+    struct first_level *first_levels = task->thread.first_levels;
     memset(task, 0, sizeof *task);
+    task->thread.first_levels = first_levels;
     task->slice = number;
     task->birth = births++;
     while (numbers_taken[++task->number])

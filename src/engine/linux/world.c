@@ -140,6 +140,9 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
         channel_ask(stopped, request, &order, sizeof order);
         if (order.kind == ORDER_PARK)
             park_all();
+        for (struct task *other = NULL;
+             order.kind == ORDER_EMPTY_CACHES && (other = task_after(other));)
+            misses_empty_caches(&other->thread);
         if (order.kind == ORDER_STREAM || order.kind == ORDER_IDLE) {
             reset();
             jit.settings.stream = order.kind == ORDER_STREAM ? order.value : STREAM_OFF;

@@ -66,10 +66,11 @@ struct insn_form {
     bool rip_relative : 1;
     bool fs : 1, gs : 1, address_32 : 1; /* Prefixes in effect on a memory operand. */
     bool may_fault : 1;                  /* Other than by overflowing the stack. */
-    bool stores : 1;
+    bool touches_memory : 1, stores : 1;
     bool stores_at_rsp : 1; /* To rsp + displacement, or by pushing. */
     bool repeats : 1;       /* A string instruction with a `rep` prefix. */
     bool saves_state : 1;   /* XSAVE, XRSTOR and their kin, with a mask in eax. */
+    bool moves_flags : 1;   /* pushf or popf. */
     bool shifts : 1;        /* Leaves the flags alone if its immediate is 0. */
 };
 

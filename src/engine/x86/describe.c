@@ -129,6 +129,7 @@ static void describe_memory(const struct decoded *in, const ZydisDecodedOperand 
     const bool stores = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     form->fs |= memory->segment == ZYDIS_REGISTER_FS;
     form->gs |= memory->segment == ZYDIS_REGISTER_GS;
+    form->touches_memory = true;
     form->may_fault |= !on_stack;
     form->stores |= stores;
     form->stores_at_rsp |= stores && on_stack;
@@ -212,6 +213,7 @@ static void describe_implied(const struct decoded *in, struct insn_form *form)
             form->vector = VECTOR_WIDE;
         form->saves_state = form->vector == VECTOR_WIDE;
     }
+    form->moves_flags = form->stack == STACK_ADJUST && in->insn.operand_count_visible == 0;
     const ZyanU64 prefixes = in->insn.attributes;
     form->repeats =
         prefixes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE) &&
@@ -260,7 +262,8 @@ static bool describe_unknown(const uint8_t *bytes, struct insn_form *form)
     *form = (struct insn_form){
         .vector = VECTOR_WIDE,
         .flags_read = ARITHMETIC_FLAGS,
-        .registers = 1u << (bytes[at] >> 3 & 7) | 1u << (~bytes[2] >> 3 & 7),
+        .registers =
+            1u << (bytes[at] >> 3 & 7) | 1u << (~bytes[2] >> 3 & 7) | 1u << R10 | 1u << R11,
         .encoding = evex ? ENCODING_EVEX : ENCODING_VEX3,
         .modrm_at = at,
         .disp_at = at + 1 + sib,
@@ -325,11 +328,18 @@ static bool accesses_memory(const struct decoded *in, const ZydisDecodedOperand 
            category != ZYDIS_CATEGORY_PREFETCH && category != ZYDIS_CATEGORY_PREFETCHWT1;
 }
 
+static bool names_line(const ZydisDecodedInstruction *insn)
+{
+    const ZydisInstructionCategory category = insn->meta.category;
+    return insn->mnemonic == ZYDIS_MNEMONIC_CLFLUSH || category == ZYDIS_CATEGORY_CLFLUSHOPT ||
+           category == ZYDIS_CATEGORY_CLWB || category == ZYDIS_CATEGORY_CLDEMOTE;
+}
+
 unsigned insn_accesses(const struct insn *insn, struct access accesses[MAX_ACCESSES])
 {
     struct decoded in;
     unsigned count = 0;
-    if (!run_zydis(insn->bytes, &in))
+    if (!insn->form.touches_memory || !run_zydis(insn->bytes, &in))
         return 0;
     for (const ZydisDecodedOperand *operand = in.operands;
          operand < in.operands + in.insn.operand_count && count < MAX_ACCESSES; operand++) {
@@ -348,6 +358,7 @@ unsigned insn_accesses(const struct insn *insn, struct access accesses[MAX_ACCES
             : memory->segment == ZYDIS_REGISTER_GS ? SEGMENT_GS
                                                    : SEGMENT_NONE,
             in.insn.address_width == 32 && !(hidden && at.base == RSP),
+            names_line(&in.insn) ? 0 : GREATER(operand->size / 8, 1),
         };
     }
     return count;

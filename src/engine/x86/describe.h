@@ -15,7 +15,8 @@ enum { MAX_ACCESSES = 3 };
 struct access {
     struct operand operand;
     enum { SEGMENT_NONE, SEGMENT_FS, SEGMENT_GS } segment;
-    bool narrow; /* The address has 32 bits. */
+    bool narrow;   /* The address has 32 bits. */
+    uint16_t size; /* 0 if the instruction only names a cache line. */
 };
 
 /* Lists them as wire/stream.h describes, and returns how many there are. */

@@ -17,10 +17,17 @@ void emit_bytes(struct emitter *out, const void *bytes, size_t size)
     out->at += size;
 }
 
-bool emit_reaches(const struct emitter *out, uint64_t address)
+static uint64_t lowest_reached, highest_reached;
+
+void emit_set_space(const uint8_t *start, size_t size)
 {
-    const int64_t distance = (int64_t)(address - (uint64_t)out->at), slack = 64;
-    return distance > INT32_MIN + slack && distance < INT32_MAX - slack;
+    lowest_reached = (uint64_t)start + size + INT32_MIN;
+    highest_reached = (uint64_t)start + INT32_MAX;
+}
+
+bool emit_reaches(uint64_t address)
+{
+    return address - lowest_reached < highest_reached - lowest_reached;
 }
 
 /* The R, X and B bits, in REX order. */
@@ -129,7 +136,7 @@ void emit_vector(struct emitter *out, enum vector_op operation, struct operand o
 void emit_load_value(struct emitter *out, enum reg reg, uint64_t value)
 {
     const bool wide = value > UINT32_MAX;
-    if (wide && emit_reaches(out, value)) {
+    if (wide && emit_reaches(value)) {
         emit_op(out, OP_LEA, reg, near((const void *)value));
         return;
     }
@@ -137,6 +144,17 @@ void emit_load_value(struct emitter *out, enum reg reg, uint64_t value)
         emit_u8(out, REX | wide << 3 | reg >> 3);
     emit_u8(out, 0xb8 | (reg & 7));
     emit_value(out, value, wide ? 8 : 4);
+}
+
+void emit_shift_right_32(struct emitter *out, enum reg reg, unsigned bits)
+{
+    emit_with_immediate(out, 0xc1, 5, in_reg(reg), (int32_t)bits, 1);
+}
+
+void emit_read_fs_base(struct emitter *out, enum reg reg)
+{
+    emit_u8(out, 0xf3);
+    emit_with_immediate(out, OP_WIDE | 0x0fae, 0, in_reg(reg), 0, 0);
 }
 
 void emit_push(struct emitter *out, enum reg reg)

@@ -50,6 +50,7 @@ enum opcode {
     OP_WIDE = 1 << 16,
     OP_BYTE = 1 << 17, /* The register in r/m is a low byte. */
     OP_ADD = OP_WIDE | 0x01,
+    OP_ADD_LOAD = OP_WIDE | 0x03,
     OP_SUB = OP_WIDE | 0x29,
     OP_SUB_LOAD = OP_WIDE | 0x2b,
     OP_CMP = OP_WIDE | 0x39,
@@ -103,7 +104,10 @@ static inline void emit_u8(struct emitter *out, unsigned byte)
 /* The low `size` bytes of `value`. */
 void emit_value(struct emitter *out, uint64_t value, size_t size);
 void emit_bytes(struct emitter *out, const void *bytes, size_t size);
-bool emit_reaches(const struct emitter *out, uint64_t address);
+/* Says where code will lie. A rip-relative operand must be in reach from all of that, since any
+ * instruction may be copied to a step buffer. */
+void emit_set_space(const uint8_t *start, size_t size);
+bool emit_reaches(uint64_t address);
 
 void emit_op(struct emitter *out, enum opcode opcode, enum reg reg, struct operand operand);
 /* `size` is that of the operand: 1, 4 or 8. */
@@ -114,6 +118,8 @@ void emit_unary(struct emitter *out, enum unary operation, struct operand operan
 void emit_vector(struct emitter *out, enum vector_op operation, struct operand operand);
 /* Leaves the flags alone. */
 void emit_load_value(struct emitter *out, enum reg reg, uint64_t value);
+void emit_shift_right_32(struct emitter *out, enum reg reg, unsigned bits);
+void emit_read_fs_base(struct emitter *out, enum reg reg);
 void emit_push(struct emitter *out, enum reg reg);
 /* Sign-extended. */
 void emit_push_value(struct emitter *out, int32_t value);

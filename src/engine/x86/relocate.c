@@ -125,7 +125,7 @@ enum reg emit_relocated(struct emitter *out, const struct insn *insn,
     if (form->kind == INSN_READ_GS || form->kind == INSN_WRITE_GS) {
         emit_gs_base(out, insn, slots);
     } else if (!form->gs &&
-               (!form->rip_relative || (emit_reaches(out, insn->target) && !form->address_32))) {
+               (!form->rip_relative || (emit_reaches(insn->target) && !form->address_32))) {
         __builtin_memcpy(out->at, insn->bytes, MAX_INSN_LENGTH + 1);
         out->at += form->length;
         if (form->rip_relative) {
@@ -147,8 +147,7 @@ void emit_target_to_r11(struct emitter *out, const struct insn *insn,
     struct operand source = based(R11, 0);
     if (form->reg != NO_REG)
         source = in_reg(form->reg);
-    else if (form->gs || form->address_32 ||
-             (form->rip_relative && !emit_reaches(out, insn->target)))
+    else if (form->gs || form->address_32 || (form->rip_relative && !emit_reaches(insn->target)))
         emit_address(out, insn, R11, slots);
     else
         source = form->rip_relative ? near((const void *)insn->target) : memory_operand(insn);

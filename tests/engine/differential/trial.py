@@ -9,7 +9,7 @@ from pathlib import Path
 from callgrind_file import address_counts, function_counts
 from judge import compare, quern_profiler, stepping_profiler
 from programs import Failure, Outcome, run
-from tiers import TIERS
+from tiers import OPTIONS, TIERS
 
 from .generator import LAYOUTS, STATE_SIZE
 from .straight import NAMES
@@ -98,8 +98,8 @@ class Trial:
     def check(self, quern, tier, exponent, timer):
         periods, profile = 2**exponent - 1, self.folder / "profile"
         settings = [f"{name}={value}" for name, value in TIERS[tier].items()]
-        outcome = run(["env", *settings, *quern_profiler(quern).prefix(profile), self.program,
-                       argument(exponent, timer)], {}, "profiled")
+        outcome = run(["env", *settings, *quern_profiler(quern, *OPTIONS[tier]).prefix(profile),
+                       self.program, argument(exponent, timer)], {}, "profiled")
         compare_states(self.native.stdout, outcome.stdout)
         compare(Outcome(0, self.native.stdout * periods, b""), outcome)
 

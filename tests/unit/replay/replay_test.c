@@ -63,7 +63,9 @@ static bool describe(void *context, uint32_t node, struct block_source *source)
         {.address = blocks[node].address}, 0, fixture->lengths, fixture->code, node};
     for (const struct instruction *at = blocks[node].code; source->count < 3 && at->length; at++) {
         fixture->lengths[source->count] = at->length;
-        fixture->code[source->count] = (struct log_instruction){.values = at->values};
+        const bool has_values = fixture->settings.memory.write_back || at->values == REPEAT_VALUES;
+        fixture->code[source->count] =
+            (struct log_instruction){.values = has_values ? at->values : 0};
         memcpy(fixture->code[source->count++].bytes, at->bytes, at->length);
     }
     return true;
@@ -76,10 +78,12 @@ static const struct log_edge *signal_edge(void *context, uint32_t edge)
     return edge == 1 ? &signal : NULL;
 }
 
-static void start(struct fixture *fixture, enum counting_rules rules)
+/* With write-back, the stream has every address. */
+static void start_with(struct fixture *fixture, enum counting_rules rules, bool write_back)
 {
     *fixture = (struct fixture){.settings = {.rules = rules,
                                              .cache_sim = true,
+                                             .memory.write_back = write_back,
                                              .instrument_at_start = true,
                                              .collect_at_start = true,
                                              .recursions = 2}};
@@ -89,6 +93,11 @@ static void start(struct fixture *fixture, enum counting_rules rules)
     fixture->replay =
         replay_new(fixture->lexicon, &(struct replay_host){fixture, describe, signal_edge, NULL});
     fixture->thread = replay_start_thread(fixture->replay, 1);
+}
+
+static void start(struct fixture *fixture, enum counting_rules rules)
+{
+    start_with(fixture, rules, true);
 }
 
 static void put(struct fixture *fixture, uint32_t head, const uint64_t *values, size_t count)
@@ -242,9 +251,11 @@ static void misses_are_not_lost_past_a_counter_s_width(void **state)
     (void)state;
     enum { MISSES = 200000 };
     struct fixture fixture;
-    start(&fixture, RULES_CACHEGRIND);
-    for (uint64_t i = 0; i < MISSES; i++)
-        BLOCK(&fixture, LOADS, DATA + i % 9 * 4096);
+    start_with(&fixture, RULES_CACHEGRIND, false);
+    for (uint64_t i = 0; i < MISSES; i++) {
+        EVENT(&fixture, EVENT_MISS, miss_number(0, 0, 4), DATA + i % 9 * 4096);
+        BLOCK(&fixture, LOADS, );
+    }
     const struct book_profile result = dump(&fixture);
     assert_int_equal(result.profile->totals[profile_find_event(result.profile, "D1mr")], MISSES);
     assert_int_equal(result.profile->totals[profile_find_event(result.profile, "DLmr")], 9);

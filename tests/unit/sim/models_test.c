@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/macros.h"
+#include "sim/first_level.h"
 #include "sim/memory.h"
 #include "sim/predictor.h"
 #include "support/unit.h"
@@ -158,7 +159,7 @@ static struct cache_geometry random_shape(uint64_t *seed, unsigned most_set_bits
     return (struct cache_geometry){(ways * line) << random_below(seed, most_set_bits), ways, line};
 }
 
-/* Mixes near addresses, runs in both directions, and lines that share a shortcut. */
+/* Mixes near addresses, runs in both directions, and lines that share a hint. */
 static uint64_t random_address(uint64_t *seed, uint64_t previous, int64_t *stride)
 {
     const uint64_t base = 1 << 28, choice = random_below(seed, 16);
@@ -167,7 +168,7 @@ static uint64_t random_address(uint64_t *seed, uint64_t previous, int64_t *strid
     if (choice < 11 && previous)
         return previous + *stride;
     return base + random_below(seed, 2048) +
-           (choice < 14 ? random_below(seed, 5) * CACHE_SHORTCUTS * 512
+           (choice < 14 ? random_below(seed, 5) * FIRST_LEVEL_HINTS * 256
                         : random_below(seed, 40000));
 }
 
@@ -183,7 +184,9 @@ static void outcomes_equal_the_reference(void **state)
             options.levels[CACHE_LL] = (struct cache_geometry){3 * 32 << 17, 3, 32};
         struct memory *memory = memory_new(&options);
         struct plain_memory plain = plain_new(&options);
-        uint64_t address = 0;
+        struct first_level *first_levels = xcalloc(CACHE_LL, sizeof *first_levels);
+        const bool apart = memory_needs_only_misses(&options) && round & 4;
+        uint64_t address = 0, now = 0;
         int64_t stride = 64;
         for (int i = 0; i < ACCESSES; i++) {
             if (i == ACCESSES / 2) {
@@ -193,20 +196,18 @@ static void outcomes_equal_the_reference(void **state)
             }
             address = random_address(&seed, address, &stride);
             const enum access_kind kind = random_below(&seed, 3);
-            const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
             const unsigned size = 1 + random_below(&seed, SHORTEST_LINE);
-            const bool short_cut =
-                memory_allows_shortcuts(memory) &&
-                cache_try_shortcut(memory->shortcuts[level], memory->caches[level].line_bits,
-                                   address, address + size - 1, ++memory->clock);
+            const enum cache_level level = kind == ACCESS_FETCH ? CACHE_I1 : CACHE_D1;
             const enum access_outcome outcome =
-                short_cut ? HIT
-                : memory_allows_shortcuts(memory) && i % 2
-                    ? memory_access_plainly(memory, kind, address, size)
-                    : memory_access(memory, kind, address, size, 0);
+                !apart ? memory_access(memory, kind, address, size, 0)
+                : first_level_use(&first_levels[level], first_level_shape_of(options.levels[level]),
+                                  address, size, &now)
+                    ? HIT
+                    : memory_miss(memory, address, address + size - 1, false);
             assert_int_equal(outcome, plain_access(&plain, kind, address, size));
             seen[outcome]++;
         }
+        free(first_levels);
         memory_free(memory);
         plain_free(&plain);
     }

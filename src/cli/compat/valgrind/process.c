@@ -9,9 +9,7 @@
 
 enum stream_level process_stream_level(const struct replay_settings *settings)
 {
-    return settings->cache_sim          ? STREAM_ADDRESSES
-           : counted_suffices(settings) ? STREAM_OFF
-                                        : STREAM_BLOCKS;
+    return counted_suffices(settings) ? STREAM_OFF : replay_stream_level(settings);
 }
 
 /* Processes that share the first one's log file add to it. */
@@ -241,6 +239,8 @@ static void switch_instrumentation(struct process *process, bool on)
         recorder_checkpoint(recorder, process->subject.image);
     else if (process->streams)
         recorder_idle(recorder, process->subject.image);
+    if (on && level == STREAM_MISSES && settings->rules == RULES_CALLGRIND)
+        recorder_empty_caches(recorder, process->subject.image);
     process->idles = !on && process->streams;
     process->streams = on && level != STREAM_OFF;
     replay_set_instrumentation(process->subject.replay, on);

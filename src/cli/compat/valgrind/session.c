@@ -129,6 +129,7 @@ static void set_up(struct session *session)
     engine->stream = settings->instrument_at_start ? process_stream_level(settings) : STREAM_OFF;
     engine->regions = !settings->instrument_at_start;
     engine->syscall_times = settings->system_time != SYSTEM_TIME_OFF;
+    replay_describe_caches(settings, engine);
     run->lexicon = lexicon_new(settings);
     session->watcher = (struct watcher){.recorder = &run->recorder,
                                         .lexicon = run->lexicon,
