@@ -73,7 +73,7 @@ struct log_edge {
     bool tail;       /* A jump: it shares the caller's return address. */
     bool inlined;    /* No shadow frame; the callee's code is translated for this edge alone. */
     bool site_inner; /* As in log_node. */
-    bool stateless;  /* An inlined leaf, which does not mark itself as active. */
+    bool stateless;  /* A leaf, which does not mark itself as active. */
     uint8_t unused[2];
 };
 

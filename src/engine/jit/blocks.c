@@ -24,6 +24,7 @@ struct block {
     int64_t rsp;        /* From an arbitrary origin, as are the stack addresses stored to. */
     int64_t stored_at[MAX_BLOCK_INSTRUCTIONS];
     unsigned stores;
+    unsigned registers; /* That its instructions name. */
 };
 
 static bool is_copied(const struct insn *insn)
@@ -78,10 +79,11 @@ static void read_block(struct block *block, const struct cursor *cursor, const s
     block->after = cursor->place;
     block->moves_stack = block->irregular = false;
     block->generated = !span->module;
-    block->stores = 0;
+    block->stores = block->registers = 0;
     for (;;) {
         const struct insn *insn = &block->insns[block->count++];
         track_stack(block, insn);
+        block->registers |= insn->form.registers;
         block->after.pc = insn_end(insn);
         /* In changing code, a store may rewrite the very next instruction. */
         if (!is_copied(insn) || block->moves_stack || block->count == MAX_BLOCK_INSTRUCTIONS ||
@@ -100,6 +102,11 @@ static void emit_body(struct cursor *cursor, const struct block *block,
                       const struct code_span *span)
 {
     const struct insn *last = &block->insns[block->count - 1];
+    const bool probed =
+        simulates_first_level() && region_is_measured(context_at(cursor->place.context)->region);
+    /* Ahead of the block, so that a loop need not load it again. */
+    if (!probed && !span->changing)
+        emit_give_lent(cursor, block->registers & 1u << R11);
     const cache_addr start = cursor->out->at;
     struct node node = {
         .place = cursor->place,
@@ -112,6 +119,7 @@ static void emit_body(struct cursor *cursor, const struct block *block,
         .jumped = cursor->jumped,
         .ends_in_call = last->form.kind == INSN_CALL || last->form.kind == INSN_CALL_INDIRECT,
         .ends_rewritten = !is_copied(last) && last->form.kind != INSN_TRAP,
+        .needs_r11 = cursor->has_r11,
         .falls_in = cursor->blocks > 0,
     };
     if (span->changing)
@@ -120,7 +128,6 @@ static void emit_body(struct cursor *cursor, const struct block *block,
     static struct block_event event;
     static struct probes probes;
     block_event_begin(&event, cursor);
-    const bool probed = event.with_code && simulates_first_level();
     node.skips_fetch = probed && emit_fetch_probes(cursor, &probes, block->insns, block->count);
     for (const struct insn *insn = block->insns; insn <= last; insn++) {
         const uint16_t host = insn == block->insns ? 0 : cursor->out->at - start;
@@ -179,12 +186,11 @@ static bool end_in_stack_move(struct cursor *cursor, const struct block *block,
     }
     const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
     emit_save_flags(cursor, live);
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     emit_op(out, OP_LOAD, R11, per_thread(&jit.anchor->shared->top));
     emit_op(out, OP_LOAD, R11, based(R11, offsetof(struct shadow_frame, slot)));
     emit_op(out, OP_SUB, RSP, in_reg(R11));
     emit_arithmetic(out, ALU_CMP, 8, in_reg(R11), LARGEST_FRAME);
-    emit_unspill(cursor, R11);
     link_emit(out, IF_ABOVE, link);
     emit_restore_flags(cursor, live);
     cursor->place.depth = DEPTH_UNKNOWN;
@@ -235,12 +241,10 @@ static bool end_in_assist(struct cursor *cursor, const struct insn *insn)
 /* Turns `ret size` into a plain one, by moving the return address over the last argument. */
 static void emit_drop_arguments(struct cursor *cursor, uint16_t size)
 {
-    cache.instructions.rows[cache.instructions.count - 1].borrowed = R11;
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     emit_op(cursor->out, OP_LOAD, R11, based(RSP, 0));
     emit_op(cursor->out, OP_STORE, R11, based(RSP, size));
     emit_op(cursor->out, OP_LEA, RSP, based(RSP, size));
-    emit_unspill(cursor, R11);
 }
 
 /* The fast return changes the flags before it knows that it goes where the call expects. One that
@@ -286,6 +290,7 @@ bool translate_block(struct cursor *cursor, const struct insn *first, const stru
         emit_load_value(cursor->out, RAX, 0);
         return translate_jump(cursor, last->target, false);
     case INSN_JUMP:
+        cursor->budget += !cursor->hot; /* What is sure to run next is not worth a stop. */
         return translate_jump(cursor, last->target, false);
     case INSN_RETURN:
         return end_in_return(cursor, &block, last);
@@ -300,6 +305,7 @@ bool translate_block(struct cursor *cursor, const struct insn *first, const stru
     case INSN_LOOP:
         return end_in_loop(cursor, last);
     case INSN_CALL:
+        cursor->budget += !cursor->hot && !unlikely_to_go_on;
         return translate_direct_call(cursor, last->target);
     case INSN_JUMP_INDIRECT:
     case INSN_CALL_INDIRECT:

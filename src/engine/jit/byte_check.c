@@ -4,7 +4,7 @@
 
 #include "engine/jit/liveness.h"
 
-/* From here on, comparing by words makes up for spilling a register. */
+/* From here on, comparing by words makes up for loading each into a register. */
 enum { LONG_BLOCK = 13 };
 
 static void emit_compare(struct emitter *out, struct operand found, const uint8_t *expected,
@@ -35,11 +35,10 @@ void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned c
     const size_t unit = reaches && size >= LONG_BLOCK ? 8 : size >= 4 ? 4 : 1;
     const uint32_t link = cursor_link(cursor, LINK_STALE);
     const bool live = link_at(link)->flags_saved = flags_are_live(cursor->place);
-    const bool spills = link_at(link)->r11_spilled = !reaches || unit == 8;
     link_at(link)->detail = cache.nodes.count;
     emit_save_flags(cursor, live);
-    if (spills)
-        emit_spill(cursor, R11);
+    if (!reaches || unit == 8)
+        use_r11(cursor);
     if (!reaches)
         emit_load_value(out, R11, start);
     for (size_t next = 0; next < size; next += unit) {
@@ -48,7 +47,5 @@ void emit_byte_check(struct cursor *cursor, const struct insn *insns, unsigned c
                      unit, (start + at) % unit == 0);
         emit_branch(out, IF_NOT_EQUAL, link_stub(link));
     }
-    if (spills)
-        emit_unspill(cursor, R11);
     emit_restore_flags(cursor, live);
 }

@@ -12,18 +12,29 @@
 
 #define SHADOW_TOP per_thread(&jit.anchor->shared->top)
 
-void emit_push_address(struct cursor *cursor, guest_addr address)
+void emit_push_address(struct cursor *cursor, guest_addr address, enum reg spare)
 {
-    emit_push_value(cursor->out, (int32_t)address);
-    if (!fits_32((int64_t)address))
-        emit_store_value(cursor->out, 4, based(RSP, 4), (int32_t)(address >> 32));
+    if (fits_32((int64_t)address)) {
+        emit_push_value(cursor->out, (int32_t)address);
+        return;
+    }
+    emit_load_value(cursor->out, spare, address);
+    emit_push(cursor->out, spare);
+    cursor->has_r11 &= spare != R11;
 }
 
-/* In the halves that emit_push_address() stored, so that each load is forwarded from a store. */
+/* `stack` is rsp, or else r11. */
 static void emit_return_check(struct cursor *cursor, enum reg stack, guest_addr expected,
                               cache_addr miss)
 {
     const bool small = fits_32((int64_t)expected);
+    if (!small && stack == RSP) {
+        use_r11(cursor);
+        emit_load_value(cursor->out, R11, expected);
+        emit_op(cursor->out, OP_CMP, R11, based(RSP, 0));
+        emit_branch(cursor->out, IF_NOT_EQUAL, miss);
+        return;
+    }
     emit_arithmetic(cursor->out, ALU_CMP, small ? 8 : 4, based(stack, 0), (int32_t)expected);
     emit_branch(cursor->out, IF_NOT_EQUAL, miss);
     if (small)
@@ -104,7 +115,7 @@ bool translate_return(struct cursor *cursor)
     }
     cursor->jumped = false;
     emit_count(cursor, 0, true);
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     emit_op(out, OP_STORE, RSP, in_reg(R11));
     emit_op(out, OP_LOAD, RSP, SHADOW_TOP);
     emit_return(out, sizeof(struct shadow_frame) - sizeof(uint64_t));
@@ -115,7 +126,6 @@ void emit_entry(struct cursor *cursor, bool flags_saved)
 {
     emit_op(cursor->out, OP_STORE, RSP, SHADOW_TOP);
     emit_op(cursor->out, OP_STORE, R11, in_reg(RSP));
-    emit_unspill(cursor, R11);
     emit_restore_flags(cursor, flags_saved);
 }
 
@@ -146,19 +156,17 @@ static bool translate_tail_landing(struct cursor *cursor, const struct edge *edg
         emit_op(out, OP_STORE, RCX, sum);
         emit_unspill(cursor, RCX);
     }
-    emit_unspill(cursor, R11);
     emit_end(cursor, edge);
     cursor->place.depth = 0;
     return translate_return(cursor);
 }
 
 /*     call                     return                   landing
- *     mov   [spill], r11       (count)                  cmp   [r11], return address;  jne miss
- *     vmovq r11, xmm15         mov [spill], r11         mov   [top], rsp
- *     sub   [sum], r11         mov r11, rsp             lea   rsp, [r11 + 8]
- *     mov   r11, rsp           mov rsp, [top]           vmovq r11, xmm15
- *     mov   rsp, [top]         ret 8                    add   [sum], r11
- *     push  r11                                         mov   r11, [spill]
+ *     vmovq r11, xmm15         (count)                  cmp   [r11], return address;  jne miss
+ *     sub   [sum], r11         mov r11, rsp             mov   [top], rsp
+ *     mov   r11, rsp           mov rsp, [top]           lea   rsp, [r11 + 8]
+ *     mov   rsp, [top]         ret 8                    vmovq r11, xmm15
+ *     push  r11                                         add   [sum], r11
  *     call  entry
  *
  * The sum is negative before the frame exists and until after it is gone, which is how the
@@ -170,7 +178,7 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
     const struct edge *edge = edge_at(edge_id);
     const struct operand sum = per_thread(jit.anchor->sums + edge_id);
     const bool measured = calls_are_measured(edge->is.region);
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     if (measured) {
         emit_vector(out, VECTOR_STORE_LOW, in_reg(R11));
         emit_op(out, OP_SUB, R11, sum);
@@ -193,7 +201,6 @@ static bool translate_framed_call(struct cursor *cursor, uint32_t edge_id, struc
         emit_vector(out, VECTOR_STORE_LOW, in_reg(R11));
         emit_op(out, OP_ADD, R11, sum);
     }
-    emit_unspill(cursor, R11);
     emit_end(cursor, edge);
     emit_restore_flags(cursor, live);
     cursor->cut = !cursor->hot;
@@ -205,6 +212,10 @@ static uint32_t choose_edge(const struct cursor *cursor, const struct call_site 
 {
     const struct heat_target *usual =
         cursor->hot ? heat_at(node_at(cursor->path)->place.pc)->targets : NULL;
+    callee.stateless = cursor->hot && calls_are_measured(callee.region) &&
+                       callee.role == EDGE_FUNCTION && !function_at(callee.function)->irregular &&
+                       function_at(callee.function)->mark == callee.function &&
+                       function_is_leaf(callee.function);
     if (callee_marks(&callee))
         callee.level = usual && usual->address == callee.address && !now
                            ? usual->level
@@ -214,10 +225,6 @@ static uint32_t choose_edge(const struct cursor *cursor, const struct call_site 
         !heat_allows_inlining(edge_at(framed)))
         return framed;
     callee.inlined = true;
-    callee.stateless =
-        function_at(callee.function)->mark == callee.function && function_is_leaf(callee.function);
-    if (callee.stateless)
-        callee.level = LEVEL_OUTERMOST;
     return edge_for(site, &callee);
 }
 
@@ -247,10 +254,11 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 
     /* A tail call that changes no mark and whose cost nobody reads needs no frame. That is what
      * keeps endless tail calls in bounded memory. */
-    const bool frameless = edge->is.inlined || (site.tail && !inlined_edge(site.caller) &&
-                                                !jit.settings.like_valgrind &&
-                                                callee.region == context_at(site.caller)->region &&
-                                                (edge->is.level == LEVEL_DEEP || !edge->marks));
+    const bool frameless =
+        edge->is.inlined ||
+        (site.tail && !inlined_edge(site.caller) && !jit.settings.like_valgrind &&
+         callee.region == context_at(site.caller)->region &&
+         (edge->is.level == LEVEL_DEEP || (!edge->marks && !edge->is.stateless)));
     const bool shares_frame = site.tail && !forwarding && callee.role != EDGE_STUB;
     const struct place entry = {
         .pc = target,
@@ -304,7 +312,7 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
 bool translate_direct_call(struct cursor *cursor, guest_addr target)
 {
     const guest_addr next = cursor->place.pc;
-    emit_push_address(cursor, next);
+    emit_push_address(cursor, next, R11);
     const struct code_span span = mappings_span(target);
     if (target != next || (span.known && span.start == target))
         return translate_call(cursor, target, false);

@@ -12,6 +12,7 @@ bool translate_direct_call(struct cursor *cursor, guest_addr target);
 bool translate_call(struct cursor *cursor, guest_addr target, bool now);
 bool translate_return(struct cursor *cursor);
 
-void emit_push_address(struct cursor *cursor, guest_addr address);
+/* By way of `spare`, if it is large. */
+void emit_push_address(struct cursor *cursor, guest_addr address, enum reg spare);
 /* What a host call lands on: it goes back to the guest's stack. */
 void emit_entry(struct cursor *cursor, bool flags_saved);

@@ -1,7 +1,6 @@
 /* copy.c - see copy.h. */
 #include "engine/jit/copy.h"
 
-#include "engine/jit/probes.h"
 #include "engine/x86/model.h"
 #include "engine/x86/relocate.h"
 
@@ -34,7 +33,7 @@ enum reg emit_copy(struct cursor *cursor, const struct insn *insn, bool *marked_
     if (insn->form.repeats && jit.settings.like_valgrind)
         emit_op(cursor->out, OP_STORE, RCX, THREAD(scratch));
     const enum reg borrowed = emit_relocated(cursor->out, insn, &slots);
-    emit_take_lent(cursor, insn->form.registers);
+    emit_take_lent(cursor, insn);
     if (vector == VECTOR_ZERO_UPPER || vector == VECTOR_ZERO_ALL)
         emit_store_value(cursor->out, 1, THREAD(wide), *marked_wide = false);
     return borrowed;
@@ -45,7 +44,7 @@ void emit_count_of_rounds(struct cursor *cursor, const struct insn *insn)
     struct emitter *out = cursor->out;
     const uint32_t counter = counter_new(cursor->path, WHOLE_NODE, cursor->path, false);
     emit_save_flags(cursor, true);
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     emit_op(out, OP_LOAD, R11, THREAD(scratch));
     if (insn->form.condition != ALWAYS) {
         const cache_addr would_go_on = emit_skip(out, insn->form.condition);
@@ -60,6 +59,5 @@ void emit_count_of_rounds(struct cursor *cursor, const struct insn *insn)
     if (!cursor->place.guest_vector)
         emit_vector(out, VECTOR_ADD, THREAD(scratch));
     emit_skip_end(out, none);
-    emit_unspill(cursor, R11);
     emit_restore_flags(cursor, true);
 }

@@ -29,24 +29,35 @@ uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind)
         .from = cursor->path,
         .jumped = cursor->jumped,
         .hot = cursor->hot,
+        .has_r11 = cursor->has_r11,
     });
 }
 
-static bool is_lent(enum reg reg)
+void emit_give_lent(struct cursor *cursor, unsigned registers)
 {
-    return reg == R11 && simulates_first_level();
+    if (registers & 1u << R10 && simulates_first_level())
+        emit_op(cursor->out, OP_LOAD, R10, THREAD(lent[0]));
+    if (registers & 1u << R11 && !cursor->has_r11)
+        emit_op(cursor->out, OP_LOAD, R11, THREAD(lent[1]));
+    cursor->has_r11 |= registers >> R11 & 1;
+}
+
+void emit_take_lent(struct cursor *cursor, const struct insn *insn)
+{
+    if (insn->form.writes_r10 && simulates_first_level())
+        emit_op(cursor->out, OP_STORE, R10, THREAD(lent[0]));
+    if (insn->form.writes_r11)
+        emit_op(cursor->out, OP_STORE, R11, THREAD(lent[1]));
 }
 
 void emit_spill(struct cursor *cursor, enum reg reg)
 {
-    if (!is_lent(reg))
-        emit_op(cursor->out, OP_STORE, reg, THREAD(spills[reg]));
+    emit_op(cursor->out, OP_STORE, reg, THREAD(spills[reg]));
 }
 
 void emit_unspill(struct cursor *cursor, enum reg reg)
 {
-    if (!is_lent(reg))
-        emit_op(cursor->out, OP_LOAD, reg, THREAD(spills[reg]));
+    emit_op(cursor->out, OP_LOAD, reg, THREAD(spills[reg]));
 }
 
 void emit_access_address(struct cursor *cursor, const struct access *access, enum reg reg,
@@ -54,6 +65,8 @@ void emit_access_address(struct cursor *cursor, const struct access *access, enu
 {
     struct emitter *out = cursor->out;
     const struct operand *at = &access->operand;
+    emit_give_lent(cursor, registers_of(*at));
+    use_r11(cursor);
     if (at->base == NO_REG && at->index == NO_REG)
         emit_load_value(out, reg, at->value);
     else
@@ -85,6 +98,7 @@ void emit_restore_flags(struct cursor *cursor, bool live)
 
 static void emit_add_through_r11(struct cursor *cursor, struct operand memory, int amount)
 {
+    use_r11(cursor);
     emit_op(cursor->out, OP_LOAD, R11, memory);
     emit_op(cursor->out, OP_LEA, R11, based(R11, amount));
     emit_op(cursor->out, OP_STORE, R11, memory);
@@ -124,10 +138,8 @@ void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
         else if (step)
             emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));
     } else if (cursor->place.guest_vector) {
-        emit_spill(cursor, R11);
         emit_add_through_r11(cursor, counter, 1);
         emit_add_through_r11(cursor, THREAD(clock), step);
-        emit_unspill(cursor, R11);
     } else if (simulates_first_level()) {
         emit_add_through_r11(cursor, counter, 1);
         emit_vector(out, VECTOR_ADD, near(cache.clock_steps[step]));

@@ -18,9 +18,10 @@ struct cursor {
     unsigned blocks; /* Made so far, counting those of a chain that this one continues. */
     unsigned budget; /* Blocks that may still be made. */
     bool hot;
-    bool jumped; /* The way from `path` is a taken jump. */
-    bool cut;    /* The next block starts a new path. */
-    bool fresh;  /* The next block is made even if it exists. */
+    bool has_r11; /* The register holds the guest's value. */
+    bool jumped;  /* The way from `path` is a taken jump. */
+    bool cut;     /* The next block starts a new path. */
+    bool fresh;   /* The next block is made even if it exists. */
 };
 
 #define THREAD(field) per_thread(&jit.anchor->field)
@@ -30,6 +31,17 @@ void place_follow_stack(struct place *place, const struct insn *insn);
 
 /* A link from the cursor's state. */
 uint32_t cursor_link(const struct cursor *cursor, enum link_kind kind);
+
+/* Translated code keeps r11 for itself, and r10 too if it probes caches. The guest's values are in
+ * the thread's `lent`, and are loaded for the instructions that name them. These bracket such an
+ * instruction. Code that uses r11 for anything else says so with the third. */
+void emit_give_lent(struct cursor *cursor, unsigned registers);
+void emit_take_lent(struct cursor *cursor, const struct insn *insn);
+
+static inline void use_r11(struct cursor *cursor)
+{
+    cursor->has_r11 = false;
+}
 
 void emit_spill(struct cursor *cursor, enum reg reg);
 void emit_unspill(struct cursor *cursor, enum reg reg);

@@ -26,8 +26,6 @@ static void settle_at_link(struct thread *thread, struct link *link)
         thread->flags =
             (thread->flags & ~(uint64_t)ARITHMETIC_FLAGS) | (ax >> 8 & 0xd5) | (ax & 1) << 11;
     }
-    if (link->r11_spilled)
-        thread->regs[R11] = thread->spills[R11];
     settle_at_place(thread, link->place, counter_of(link));
 }
 
@@ -142,7 +140,6 @@ static void take_fault(struct thread *thread)
     } else if (!settle_at_fault(thread)) {
         /* Only a return can fault here, on an unreadable stack. Its own address is lost. */
         thread->regs[RSP] = thread->regs[R11];
-        thread->regs[R11] = thread->spills[R11];
         const uint32_t edge = landing_find(stack_top(thread)->landing).edge;
         settle_at_place(thread,
                         (struct place){edge_at(edge)->is.target, edge_at(edge)->callee, false,
@@ -256,7 +253,6 @@ static void emit_return_misses(void)
             .kind = LINK_RETURN_MISS,
             .place = {.depth = DEPTH_UNKNOWN, .frame = DEPTH_UNKNOWN},
             .flags_saved = saved,
-            .r11_spilled = true,
         }));
 }
 

@@ -84,7 +84,7 @@ static struct operand value_slot(unsigned index)
 
 static void emit_open(struct cursor *cursor)
 {
-    emit_spill(cursor, R11);
+    use_r11(cursor);
     emit_op(cursor->out, OP_LOAD, R11, STREAM_AT);
 }
 
@@ -94,7 +94,6 @@ static void emit_commit(struct cursor *cursor, enum event_kind kind, uint32_t nu
     emit_store_value(cursor->out, HEAD_SIZE, based(R11, 0), (int32_t)event_head(kind, number));
     emit_op(cursor->out, OP_LEA, R11, value_slot(values));
     emit_op(cursor->out, OP_STORE, R11, STREAM_AT);
-    emit_unspill(cursor, R11);
 }
 
 void emit_edge_event(struct cursor *cursor, enum event_kind kind, const struct edge *edge)
@@ -139,16 +138,14 @@ static void emit_address(struct cursor *cursor, const struct access *access, uns
     const struct operand *at = &access->operand;
     const bool bare = at->base != NO_REG && at->base != R11 && at->index == NO_REG && !at->value &&
                       access->segment == SEGMENT_NONE && !access->narrow;
-    emit_spill(cursor, R11);
     if (!bare) {
         emit_spill(cursor, RAX);
         emit_access_address(cursor, access, RAX, R11);
     }
-    emit_op(out, OP_LOAD, R11, STREAM_AT);
+    emit_open(cursor);
     emit_op(out, OP_STORE, bare ? at->base : RAX, value_slot(index));
     if (!bare)
         emit_unspill(cursor, RAX);
-    emit_unspill(cursor, R11);
 }
 
 static void emit_string_registers(struct cursor *cursor, struct block_event *event)
@@ -157,7 +154,6 @@ static void emit_string_registers(struct cursor *cursor, struct block_event *eve
     emit_open(cursor);
     for (size_t i = 0; i < COUNT_OF(registers); i++)
         emit_op(cursor->out, OP_STORE, registers[i], value_slot(event->values++));
-    emit_unspill(cursor, R11);
 }
 
 void emit_values_before(struct cursor *cursor, struct block_event *event, const struct insn *insn)
@@ -191,7 +187,6 @@ void emit_values_after(struct cursor *cursor, struct block_event *event, const s
     /* setCC [r11 + top_byte] */
     emit_bytes(cursor->out, (uint8_t[]){0x41, 0x0f, 0x90 | insn->form.condition, 0x83}, 4);
     emit_bytes(cursor->out, &top_byte, sizeof top_byte);
-    emit_unspill(cursor, R11);
 }
 
 void emit_block_event(struct cursor *cursor, struct block_event *event, const struct insn *last)

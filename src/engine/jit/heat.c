@@ -8,15 +8,15 @@
 #include "engine/jit/links.h"
 
 enum {
-    DEFAULT_HOT_COUNT = 250,
+    DEFAULT_HOT_COUNT = 1000,
     /* Translating one block again costs about as much as this many times `hot_count` calls. */
-    CALL_FACTOR = 5,
+    CALL_FACTOR = 1,
     INSTRUCTIONS_PER_BLOCK = 4,
     SMALL_FUNCTION = 60, /* In hot instructions. */
     LARGE_FUNCTION = 400,
     MAX_NESTING = 6,
     FIRST_FUEL = 20000,
-    FUEL_PER_NODE = 16,
+    FUEL_PER_NODE = 24,
     MOST_GROWTH = 256,
 };
 
@@ -28,6 +28,8 @@ static TABLE(struct heat) heats;
 static TABLE(struct flow) flows;
 static struct map heat_ids = {.by_address = true};
 static uint32_t epoch;
+/* A bit for the low bits of each hot address. It spares most code a search. */
+static uint64_t maybe_hot[1 << 15];
 
 void heat_start(void)
 {
@@ -39,6 +41,7 @@ void heat_clear(void)
 {
     table_clear(&heats);
     map_clear(&heat_ids);
+    memset(maybe_hot, 0, sizeof maybe_hot);
 }
 
 static int64_t hot_count(void)
@@ -56,6 +59,21 @@ const struct heat *heat_at(guest_addr pc)
     return &heats.rows[map_get(&heat_ids, pc, 0)];
 }
 
+static uint64_t *filter_word(guest_addr pc)
+{
+    return &maybe_hot[pc / 128 % COUNT_OF(maybe_hot)];
+}
+
+static uint64_t filter_bit(guest_addr pc)
+{
+    return 1ull << pc / 2 % 64;
+}
+
+bool heat_is_hot(guest_addr pc)
+{
+    return *filter_word(pc) & filter_bit(pc) && heat_at(pc)->hot;
+}
+
 bool heat_allows_inlining(const struct edge *edge)
 {
     const struct function *function = function_at(edge->function);
@@ -69,7 +87,7 @@ bool heat_allows_inlining(const struct edge *edge)
 
 static bool is_warm(int64_t count)
 {
-    return count > hot_count() / 16;
+    return count > hot_count() / 5;
 }
 
 /* Sums start again in each epoch, since the counters do not. */
@@ -121,6 +139,7 @@ static void note_runs(struct node *node, int64_t runs)
     heat->runs += runs;
     if (!heat->hot && heat->runs >= (uint64_t)hot_count()) {
         heat->hot = true;
+        *filter_word(node->place.pc) |= filter_bit(node->place.pc);
         function_at(context_at(node->place.context)->function)->hot_size += node->instructions;
     }
 }

@@ -23,10 +23,7 @@ void heat_clear(void);
 /* All zero for a block that is not warm. */
 const struct heat *heat_at(guest_addr pc);
 
-static inline bool heat_is_hot(guest_addr pc)
-{
-    return heat_at(pc)->hot;
-}
+bool heat_is_hot(guest_addr pc);
 
 /* Whether a call could be inlined, once its edge has shown that to be `worth_inlining`. */
 bool heat_allows_inlining(const struct edge *edge);

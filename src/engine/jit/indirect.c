@@ -11,7 +11,6 @@
 #include "engine/jit/calls.h"
 #include "engine/jit/heat.h"
 #include "engine/jit/liveness.h"
-#include "engine/jit/probes.h"
 #include "engine/x86/relocate.h"
 
 enum { TABLE_ENTRIES = 256 };
@@ -26,18 +25,14 @@ unsigned indirect_hash(const struct link *table, guest_addr target)
 
 enum reg indirect_borrowed_register(const struct insn *insn)
 {
-    const enum reg reg = insn->form.reg;
-    const bool indirect =
-        insn->form.kind == INSN_JUMP_INDIRECT || insn->form.kind == INSN_CALL_INDIRECT;
-    return indirect && (reg == NO_REG || reg == RCX || reg == RSP) ? R11 : NO_REG;
+    return insn->form.kind == INSN_CALL_INDIRECT ? RCX : NO_REG;
 }
 
 static uint32_t miss_link(const struct cursor *cursor, const struct link *like, uint8_t tried)
 {
     const uint32_t link = cursor_link(cursor, LINK_INDIRECT);
-    link_at(link)->indirect.reg = like->indirect.reg;
+    link_at(link)->indirect = like->indirect;
     link_at(link)->indirect.tried = tried;
-    link_at(link)->r11_spilled = like->r11_spilled;
     return link;
 }
 
@@ -86,9 +81,10 @@ static bool translate_thunk(struct cursor *cursor, const struct link *site, gues
             out, ALWAYS,
             miss_link(cursor, site, tried + (tried != THUNKS_BEFORE_TABLE && tried < LONG_LIST)));
     emit_skip_end(out, match);
-    emit_unspill(cursor, RCX);
-    if (site->r11_spilled)
-        emit_unspill(cursor, R11);
+    if (site->indirect.rcx_in_r11)
+        emit_op(out, OP_LOAD, RCX, in_reg(R11));
+    else
+        emit_unspill(cursor, RCX);
     return node_at(cursor->path)->ends_in_call ? translate_call(cursor, target, false)
                                                : translate_jump(cursor, target, true);
 }
@@ -131,17 +127,24 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
     bool goes_on;
     if (translate_bound_stub(cursor, insn, &goes_on))
         return goes_on;
-    const bool loads = indirect_borrowed_register(insn) == R11;
-    const struct link site = {.indirect.reg = loads ? R11 : insn->form.reg, .r11_spilled = loads};
+    const enum reg reg = insn->form.reg;
+    const bool calls = insn->form.kind == INSN_CALL_INDIRECT;
+    const bool loads = reg == NO_REG || reg == RCX || reg == RSP;
+    const struct link site = {
+        .indirect = {.reg = loads ? R11 : reg,
+                     .rcx_in_r11 = !calls && (reg == RCX || (!loads && reg != R11))}};
     emit_give_lent(cursor, insn->form.registers);
-    if (loads) {
-        emit_spill(cursor, R11);
+    if (site.indirect.rcx_in_r11)
+        emit_op(cursor->out, OP_LOAD, R11, in_reg(RCX));
+    else
+        emit_spill(cursor, RCX);
+    if (loads && !site.indirect.rcx_in_r11)
         emit_target_to_r11(cursor->out, insn,
                            &(struct relocation_slots){jit.anchor->spills, &jit.anchor->gs_base});
-    }
-    if (insn->form.kind == INSN_CALL_INDIRECT)
-        emit_push_address(cursor, cursor->place.pc);
-    emit_spill(cursor, RCX);
+    if (loads || site.indirect.rcx_in_r11)
+        use_r11(cursor);
+    if (calls)
+        emit_push_address(cursor, cursor->place.pc, RCX);
 
     const struct heat *heat = cursor->hot ? heat_at(node_at(cursor->path)->place.pc) : NULL;
     if (heat && heat->targets[0].count) {
@@ -158,8 +161,8 @@ bool translate_indirect(struct cursor *cursor, const struct insn *insn)
 
 void translate_rebound_stub(struct cursor *cursor)
 {
-    const struct link site = {.indirect.reg = R11, .r11_spilled = true};
-    emit_spill(cursor, R11);
+    const struct link site = {.indirect.reg = R11};
+    use_r11(cursor);
     emit_load_value(cursor->out, R11, cursor->place.pc);
     emit_op(cursor->out, OP_LOAD, R11, based(R11, 0));
     emit_spill(cursor, RCX);

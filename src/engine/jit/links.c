@@ -2,6 +2,7 @@
 #include "engine/jit/links.h"
 
 static TABLE(struct link) links;
+static uint32_t spare; /* It has a stub already. */
 
 void links_start(void)
 {
@@ -11,6 +12,7 @@ void links_start(void)
 void links_clear(void)
 {
     table_clear(&links);
+    spare = 0;
 }
 
 bool links_nearly_full(void)
@@ -25,9 +27,16 @@ struct link *link_at(uint32_t id)
 
 uint32_t link_new(struct link link)
 {
-    const uint32_t id = table_add(&links, {.kind = 0});
+    const uint32_t id = spare ? spare : table_add(&links, {.kind = 0});
+    link.stub = links.rows[id].stub;
     links.rows[id] = link;
+    spare = 0;
     return id;
+}
+
+void link_recycle(uint32_t id)
+{
+    spare = id;
 }
 
 void link_emit_exit(struct emitter *out, uint32_t id)

@@ -38,13 +38,14 @@ struct link {
         struct string_access string;
         struct {
             uint8_t reg, tried; /* Where the target is, and how many have been compared. */
+            bool rcx_in_r11;    /* Or else it is in its spill slot. */
         } indirect;
     };
     uint32_t counter; /* For `from`, once the engine has needed it; or a jump table's address. */
     uint8_t kind;
     bool jumped : 1;
     bool flags_saved : 1;
-    bool r11_spilled : 1;
+    bool has_r11 : 1;
     bool hot : 1;      /* It leaves the hot area. */
     bool in_table : 1; /* `patch` is the address of a jump table's entry. */
     bool last : 1;     /* A bare jump at the end of its chain, which the next chain may replace. */
@@ -57,6 +58,8 @@ bool links_nearly_full(void);
 /* A link's fields may be read without the lock by the thread that has just taken it. */
 struct link *link_at(uint32_t id);
 uint32_t link_new(struct link link);
+/* For a link whose branch is gone, and which no thread can be taking. */
+void link_recycle(uint32_t id);
 cache_addr link_stub(uint32_t id);
 /* Emits what a stub consists of. */
 void link_emit_exit(struct emitter *out, uint32_t id);

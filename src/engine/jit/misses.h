@@ -1,7 +1,7 @@
 /* misses.h - a thread's first-level caches, and the events for what misses in them.
  *
  * With STREAM_MISSES, a *probe* in translated code decides the usual hit and comes here for the
- * rest. Such code keeps r10 and r11 for itself, so the guest's are in the thread's `lent`; and the
+ * rest. In such code the
  * high lane of xmm15 is the time of the last access. */
 #pragma once
 

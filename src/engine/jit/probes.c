@@ -12,20 +12,6 @@
 
 enum { WORD = 8, WORD_BITS = 3 };
 
-void emit_give_lent(struct cursor *cursor, unsigned registers)
-{
-    for (enum reg reg = R10; reg <= R11 && simulates_first_level(); reg++)
-        if (registers >> reg & 1)
-            emit_op(cursor->out, OP_LOAD, reg, THREAD(lent[reg - R10]));
-}
-
-void emit_take_lent(struct cursor *cursor, unsigned registers)
-{
-    for (enum reg reg = R10; reg <= R11 && simulates_first_level(); reg++)
-        if (registers >> reg & 1)
-            emit_op(cursor->out, OP_STORE, reg, THREAD(lent[reg - R10]));
-}
-
 /* Ends a probe whose slot is at r10 + `offset`. `stub` has put the address in r11. */
 static void emit_outcome(struct cursor *cursor, enum condition fails, const uint8_t *stub,
                          int32_t offset, struct probe_site site)
@@ -33,6 +19,7 @@ static void emit_outcome(struct cursor *cursor, enum condition fails, const uint
     struct emitter *out = cursor->out, *stubs = &cache.areas[AREA_STUBS].out;
     const struct operand time = based(R10, offset + FIRST_LEVEL_TIME);
     emit_branch(out, fails, stub);
+    use_r11(cursor);
     site.guest_vector = cursor->place.guest_vector;
     if (site.guest_vector) {
         emit_arithmetic(out, ALU_ADD, WORD, THREAD(access_time), 1);
@@ -205,12 +192,6 @@ void emit_first_fetch(struct cursor *cursor, const struct node *block)
     emit_restore_flags(cursor, live);
 }
 
-static unsigned registers_of(struct operand operand)
-{
-    return (operand.base == NO_REG ? 0 : 1u << operand.base) |
-           (operand.index == NO_REG ? 0 : 1u << operand.index);
-}
-
 void emit_data_probes(struct cursor *cursor, struct probes *probes, const struct insn *insn,
                       unsigned index)
 {
@@ -230,7 +211,6 @@ void emit_data_probes(struct cursor *cursor, struct probes *probes, const struct
             saved = false;
         }
         if (!fixed) {
-            emit_give_lent(cursor, registers_of(access->operand));
             emit_access_address(cursor, access, R11, R10);
         }
         emit_save_flags(cursor, live && !saved);

@@ -27,7 +27,3 @@ void emit_data_probes(struct cursor *cursor, struct probes *probes, const struct
                       unsigned index);
 /* Comes after the event of a block that is one repeated string instruction. */
 void emit_repeat_probe(struct cursor *cursor, const struct insn *insn);
-
-/* Bracket an instruction's own code, and give it the guest's r10 and r11 if it names them. */
-void emit_give_lent(struct cursor *cursor, unsigned registers);
-void emit_take_lent(struct cursor *cursor, unsigned registers);

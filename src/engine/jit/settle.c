@@ -10,7 +10,8 @@ void settle_at_place(struct thread *thread, struct place place, uint32_t counter
     if (!place.guest_vector)
         vector_to_guest(thread);
     if (simulates_first_level())
-        memcpy(&thread->regs[R10], thread->lent, sizeof thread->lent);
+        thread->regs[R10] = thread->lent[0];
+    thread->regs[R11] = thread->lent[1];
     if (counter)
         counter_add(thread, counter, 1);
     thread->place = place;

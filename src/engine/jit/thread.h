@@ -38,7 +38,7 @@ struct thread {
     _Alignas(64) uint8_t guest_vector[64];
     uint64_t spills[16];
     uint64_t clock, access_time; /* The two lanes of xmm15, while that is the guest's. */
-    uint64_t lent[2];            /* See misses.h. */
+    uint64_t lent[2];            /* The guest's r10 and r11; see cursor.h. */
     struct first_level *first_levels;
     int32_t fuel;     /* Joins in unoptimised code until hot code is looked for. */
     int32_t patience; /* The same for calls that may be worth inlining. */

@@ -66,6 +66,7 @@ static void join(struct cursor *cursor, uint32_t id)
         emit_first_fetch(cursor, block);
     if (cursor->path || block->parent)
         emit_count(cursor, id, live);
+    emit_give_lent(cursor, block->needs_r11 << R11);
     /* From here on it is as if the block's parent had led here. */
     cursor->path = block->parent;
     cursor->jumped = block->jumped;
@@ -253,7 +254,9 @@ cache_addr translate_link(struct thread *thread, uint32_t id)
     struct cursor cursor = cursor_for(thread, link->place, wants_hot_area(link));
     cursor.path = link->from;
     cursor.jumped = link->jumped;
+    cursor.has_r11 = link->has_r11;
     const bool in_place = continue_in_place(&cursor, link);
+    link->last = false;
     const cache_addr code = cursor.out->at;
     bool goes_on = true;
     if (link->kind == LINK_FLOW) {
@@ -271,8 +274,9 @@ cache_addr translate_link(struct thread *thread, uint32_t id)
     }
     if (goes_on)
         finish(&cursor);
-    link->last = false;
-    if (!in_place)
+    if (in_place)
+        link_recycle(id);
+    else
         link_aim(id, code, cursor.first);
     return code;
 }

@@ -1,42 +1,132 @@
 /* decode.c - decodes guest instructions, remembering each form that Zydis has described.
  *
  * The bytes before an instruction's displacement and immediate decide everything but those two
- * values. Programs use few such forms, so most instructions never reach Zydis. */
+ * values, and the registers of a memory operand decide little. Programs use few forms that differ
+ * in more than that, so most instructions never reach Zydis. */
 #include "engine/x86/decode.h"
 
 #include "engine/rt/runtime.h"
 #include "engine/x86/describe.h"
 
-enum { MEMO_BITS = 13, LONGEST_KEY = 7 };
+enum { MEMO_BITS = 12, MEMO_WAYS = 2, LONGEST_KEY = 7 };
 
-static struct memo {
+static _Alignas(64) struct memo {
     uint64_t key; /* The bytes, under a 1 bit that gives their number. */
     struct insn_form form;
-} memos[1 << MEMO_BITS];
+} memos[1 << MEMO_BITS][MEMO_WAYS];
 
-/* Per first two bytes after any REX, the key length from there that worked last. */
-static uint8_t likely_length[1 << 16];
+/* By opcode, with those after 0x0f in the upper half; as Zydis has shown them to be. */
+static enum { OPCODE_UNSEEN, WITHOUT_MODRM, WITH_MODRM } __attribute__((packed)) opcodes[512];
 
-static struct memo *memo_for(uint64_t bytes, unsigned length, uint64_t *key)
+/* An instruction as its memo knows it. */
+struct outline {
+    uint64_t key;
+    unsigned opcode, modrm_at; /* The second is where ModRM would be. */
+    bool abstracts; /* The key leaves out the memory operand, and the next four describe that. */
+    bool rip_relative;
+    uint8_t disp_at, disp_size;
+    uint16_t registers;
+};
+
+static uint64_t key_of(uint64_t bytes, unsigned length)
 {
     const uint64_t marker = 1ull << (8 * length);
-    *key = (bytes & (marker - 1)) | marker;
-    return &memos[*key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS)];
+    return (bytes & (marker - 1)) | marker;
 }
 
-static const struct insn_form *recall(uint64_t bytes)
+/* For the usual encoding: an operand or repeat prefix, REX and 0x0f, each if needed, and an opcode.
+ * Any other byte there passes for an opcode that is never seen. */
+static struct outline outline_of(uint64_t bytes)
 {
-    const unsigned rex = (bytes & 0xf0) == 0x40;
-    uint8_t *likely = &likely_length[(uint16_t)(bytes >> 8 * rex)];
-    uint64_t key;
-    const struct memo *memo = memo_for(bytes, *likely + rex, &key);
-    for (unsigned length = 1; memo->key != key; length++) {
-        if (length > LONGEST_KEY)
-            return NULL;
-        memo = memo_for(bytes, length, &key);
-        *likely = LESSER(length - rex, LONGEST_KEY - 1);
+    const uint8_t first = bytes;
+    const unsigned rex_at = first == 0x66 || (first & 0xfe) == 0xf2;
+    const bool has_rex = (bytes >> 8 * rex_at & 0xf0) == 0x40;
+    const unsigned rex = has_rex ? bytes >> 8 * rex_at & 15 : 0;
+    const bool escapes = (uint8_t)(bytes >> 8 * (rex_at + has_rex)) == 0x0f;
+    const unsigned at = rex_at + has_rex + escapes + 1;
+    struct outline outline = {.opcode = escapes << 8 | (uint8_t)(bytes >> 8 * (at - 1)),
+                              .modrm_at = at};
+    const bool has_modrm = opcodes[outline.opcode] == WITH_MODRM;
+    const unsigned modrm = (uint8_t)(bytes >> 8 * at), mod = modrm >> 6;
+    outline.key = key_of(bytes, at + has_modrm);
+    outline.abstracts = has_modrm && mod != 3;
+    if (!outline.abstracts)
+        return outline;
+
+    const bool has_sib = (modrm & 7) == RSP;
+    const unsigned sib = (uint8_t)(bytes >> 8 * (at + 1));
+    const unsigned low_base = (has_sib ? sib : modrm) & 7;
+    const unsigned index = has_sib ? (sib >> 3 & 7) | (rex & 2) << 2 : RSP;
+    const bool has_base = mod != 0 || low_base != RBP;
+    outline.registers = has_base << (low_base | (rex & 1) << 3) | (index != RSP) << index;
+    outline.rip_relative = !has_base && !has_sib;
+    outline.disp_at = at + 1 + has_sib;
+    outline.disp_size = has_base ? mod * mod : 4;
+    outline.key &= ~(0xc7ull << 8 * at | (uint64_t)(rex & 3) << 8 * rex_at);
+    outline.key |= (uint64_t)(outline.registers == 1u << RSP) << 8 * at;
+    return outline;
+}
+
+static void add_operand(struct insn_form *form, const struct outline *outline)
+{
+    form->registers |= outline->registers;
+    form->rip_relative = outline->rip_relative;
+    form->disp_at = outline->disp_size ? outline->disp_at : 0;
+    form->disp_size = outline->disp_size;
+    form->imm_at = form->imm_size ? outline->disp_at + outline->disp_size : 0;
+    form->length = outline->disp_at + outline->disp_size + form->imm_size;
+}
+
+static struct memo *memos_for(uint64_t key)
+{
+    return memos[key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS)];
+}
+
+static const struct insn_form *recall(uint64_t key)
+{
+    const struct memo *pair = memos_for(key);
+    const struct memo *memo = pair + (pair[1].key == key);
+    return memo->key == key ? &memo->form : NULL;
+}
+
+static void remember(uint64_t key, const struct insn_form *form)
+{
+    struct memo *pair = memos_for(key);
+    pair[1] = pair[0];
+    pair[0] = (struct memo){key, *form};
+}
+
+/* The long way: by all the bytes that matter, or else by Zydis. */
+static __attribute__((noinline)) bool describe(struct insn *insn, uint64_t bytes, unsigned shortest)
+{
+    const uint64_t unusual = 1ull << 63;
+    for (unsigned length = shortest; length <= LONGEST_KEY; length++) {
+        const struct insn_form *known = recall(key_of(bytes, length) | unusual);
+        if (known) {
+            insn->form = *known;
+            return true;
+        }
     }
-    return &memo->form;
+    struct insn_likeness likeness;
+    if (!insn_describe(insn->bytes, &insn->form, &likeness))
+        return false;
+    struct outline outline = outline_of(bytes);
+    const bool usual = likeness.bytes && likeness.opcode_at + 1u == outline.modrm_at &&
+                       insn->form.encoding == ENCODING_LEGACY;
+    if (usual) {
+        opcodes[outline.opcode] = insn->form.modrm_at ? WITH_MODRM : WITHOUT_MODRM;
+        outline = outline_of(bytes);
+    }
+    if (usual && outline.abstracts && likeness.any_address) {
+        struct insn_form bare = insn->form;
+        bare.registers = likeness.other_registers;
+        remember(outline.key, &bare);
+    } else if (usual && !outline.abstracts) {
+        remember(outline.key, &insn->form);
+    } else if (likeness.bytes && likeness.bytes <= LONGEST_KEY) {
+        remember(key_of(bytes, likeness.bytes) | unusual, &insn->form);
+    }
+    return true;
 }
 
 static int64_t signed_field(const struct insn *insn, unsigned offset, unsigned size)
@@ -91,18 +181,14 @@ enum decode_result insn_decode(struct insn *insn, guest_addr address, guest_addr
     uint64_t bytes;
     __builtin_memcpy(&bytes, insn->bytes, sizeof bytes);
 
-    const struct insn_form *known = recall(bytes);
+    const struct outline outline = outline_of(bytes);
+    const struct insn_form *known = recall(outline.key);
     if (known) {
         insn->form = *known;
-    } else {
-        unsigned key_length;
-        if (!insn_describe(insn->bytes, &insn->form, &key_length))
-            return available < MAX_INSN_LENGTH ? DECODE_CUT_SHORT : DECODE_INVALID;
-        if (key_length > 0 && key_length <= LONGEST_KEY) {
-            uint64_t key;
-            struct memo *memo = memo_for(bytes, key_length, &key);
-            *memo = (struct memo){key, insn->form};
-        }
+        if (outline.abstracts)
+            add_operand(&insn->form, &outline);
+    } else if (!describe(insn, bytes, outline.modrm_at)) {
+        return available < MAX_INSN_LENGTH ? DECODE_CUT_SHORT : DECODE_INVALID;
     }
     if (insn->form.length > available)
         return DECODE_CUT_SHORT;

@@ -70,8 +70,9 @@ struct insn_form {
     bool stores_at_rsp : 1; /* To rsp + displacement, or by pushing. */
     bool repeats : 1;       /* A string instruction with a `rep` prefix. */
     bool saves_state : 1;   /* XSAVE, XRSTOR and their kin, with a mask in eax. */
-    bool moves_flags : 1;   /* pushf or popf. */
-    bool shifts : 1;        /* Leaves the flags alone if its immediate is 0. */
+    bool writes_r10 : 1, writes_r11 : 1;
+    bool moves_flags : 1; /* pushf or popf. */
+    bool shifts : 1;      /* Leaves the flags alone if its immediate is 0. */
 };
 
 struct insn {

@@ -250,6 +250,13 @@ static void describe_encoding(const struct decoded *in, const uint8_t *bytes,
     form->imm_size = insn->raw.imm[0].size / 8;
 }
 
+/* Of the last byte of a legacy opcode. */
+static unsigned opcode_offset(const ZydisDecodedInstruction *insn)
+{
+    return insn->raw.prefix_count + (insn->opcode_map != ZYDIS_OPCODE_MAP_DEFAULT) +
+           (insn->opcode_map > ZYDIS_OPCODE_MAP_0F);
+}
+
 /* VEX and EVEX are regular enough to copy an instruction that is newer than Zydis, assuming the
  * worst about what it touches. */
 static bool describe_unknown(const uint8_t *bytes, struct insn_form *form)
@@ -272,16 +279,19 @@ static bool describe_unknown(const uint8_t *bytes, struct insn_form *form)
         .reg = NO_REG,
         .rip_relative = no_base && !sib,
         .may_fault = true,
+        .writes_r10 = true,
+        .writes_r11 = true,
     };
     form->imm_at = form->disp_at + form->disp_size;
     form->length = form->imm_at + form->imm_size;
     return true;
 }
 
-bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form, unsigned *key_length)
+bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form,
+                   struct insn_likeness *likeness)
 {
     struct decoded in;
-    *key_length = 0;
+    *likeness = (struct insn_likeness){0};
     if (!run_zydis(bytes, &in))
         return describe_unknown(bytes, form);
 
@@ -299,24 +309,39 @@ bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form, uns
     describe_implied(&in, form);
 
     /* Some instructions keep part of their meaning in the immediate. */
+    const ZydisDecodedOperand *addressed = NULL;
     bool regular = in.insn.encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW &&
                    in.insn.mnemonic != ZYDIS_MNEMONIC_INT;
     for (unsigned i = 0; i < in.insn.operand_count; i++) {
         const ZydisDecodedOperand *operand = &in.operands[i];
         regular &= operand->encoding != ZYDIS_OPERAND_ENCODING_IS4;
-        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)
+            addressed = operand;
+        else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             describe_memory(&in, operand, form);
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         describe_register(operand->reg.value, form);
-        if (general_register(operand->reg.value) == RSP && i < in.insn.operand_count_visible &&
-            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+        const enum reg written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE
+                                     ? general_register(operand->reg.value)
+                                     : NO_REG;
+        form->writes_r10 |= written == R10;
+        form->writes_r11 |= written == R11;
+        if (written == RSP && i < in.insn.operand_count_visible)
             describe_rsp_write(&in, form);
     }
-    if (regular)
-        *key_length = form->disp_size  ? form->disp_at
-                      : form->imm_size ? form->imm_at
-                                       : form->length;
+    *likeness = (struct insn_likeness){
+        .bytes = !regular          ? 0
+                 : form->disp_size ? form->disp_at
+                 : form->imm_size  ? form->imm_at
+                                   : form->length,
+        .opcode_at = opcode_offset(&in.insn),
+        .any_address = addressed && !(in.insn.mnemonic == ZYDIS_MNEMONIC_LEA && form->stack),
+        .other_registers = form->registers,
+    };
+    if (addressed)
+        describe_memory(&in, addressed, form);
     return true;
 }
 

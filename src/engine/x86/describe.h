@@ -4,10 +4,20 @@
 #include "engine/x86/decode.h"
 #include "engine/x86/emit.h"
 
-/* Describes the instruction that `bytes` start with, or returns false if it is invalid. Any
- * instruction that starts with the same `*key_length` bytes has the same form; 0 promises nothing.
- * Leaves the guest's vector registers and FS as they were. */
-bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form, unsigned *key_length);
+/* Which other instructions have the form of one that was described. */
+struct insn_likeness {
+    uint8_t bytes; /* Those that start with this many of the same; 0 promises nothing. */
+    uint8_t opcode_at;
+    /* Also those whose memory operand differs, as long as both or neither are at rsp plus a
+     * displacement. Their length and their registers follow from that operand. */
+    bool any_address;
+    uint16_t other_registers; /* Than those of that operand. */
+};
+
+/* Describes the instruction that `bytes` start with, or returns false if it is invalid. Leaves the
+ * guest's vector registers and FS as they were. */
+bool insn_describe(const uint8_t bytes[INSN_BUFFER], struct insn_form *form,
+                   struct insn_likeness *likeness);
 
 enum { MAX_ACCESSES = 3 };
 

@@ -32,6 +32,12 @@ static inline struct operand based(enum reg base, int32_t offset)
     return indexed(base, NO_REG, 0, offset);
 }
 
+/* As bits. */
+static inline unsigned registers_of(struct operand operand)
+{
+    return (1u << operand.base | 1u << operand.index) & ~(1u << NO_REG);
+}
+
 /* Memory within 2 GB of the cache. */
 static inline struct operand near(const void *address)
 {

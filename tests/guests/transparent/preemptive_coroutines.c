@@ -30,6 +30,7 @@ static void preempt(int signal)
 
 static void compute(int self)
 {
+    sigprocmask(SIG_UNBLOCK, &contexts[1].uc_sigmask, NULL);
     for (int i = 0; i < STEPS; i++)
         results[self] = step(results[self] + self);
     __atomic_fetch_add(&finished, 1, __ATOMIC_SEQ_CST);
@@ -50,6 +51,8 @@ int main(void)
     static char stack[1 << 16];
     getcontext(&contexts[1]);
     contexts[1].uc_stack = (stack_t){stack, 0, sizeof stack};
+    /* swapcontext() sets the mask first, and a tick must not arrive before it has switched. */
+    sigaddset(&contexts[1].uc_sigmask, SIGALRM);
     makecontext(&contexts[1], (void (*)(void))compute, 1, 1);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = preempt}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
