@@ -278,8 +278,8 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         link_emit(cursor->out, IF_NOT_EQUAL, other_level);
         emit_mark(cursor, edge, true);
     }
-    const bool on_probation =
-        cursor->hot && !frameless && !edge->weighed && heat_allows_inlining(edge);
+    const bool on_probation = cursor->hot && !frameless && !is_final(site.caller) &&
+                              !edge->weighed && heat_allows_inlining(edge);
     if (on_probation)
         emit_probation(cursor);
     const uint32_t node_module = mappings_span(node_at(cursor->path)->place.pc).module;

@@ -44,6 +44,8 @@ struct context {
     /* Of a root: its hot code, and the calls from there that should have been inlined. */
     uint32_t hot_blocks, epoch;
     int64_t wasted;
+    int64_t counted; /* Outside the regions, where counts serve only to guide translation. */
+    bool final;      /* There its hot code is good enough, and counts no more. */
 };
 
 extern struct call_graph {
@@ -76,6 +78,12 @@ static inline const struct edge *inlined_edge(uint32_t context)
 static inline bool region_is_measured(uint32_t region)
 {
     return !jit.settings.regions || region != REGION_OUTSIDE;
+}
+
+static inline bool is_final(uint32_t context)
+{
+    return context_at(context_at(context)->root)->final &&
+           !region_is_measured(context_at(context)->region);
 }
 
 /* Whether the calls into a region keep their sums and recursion levels. */

@@ -104,11 +104,11 @@ static void emit_add_through_r11(struct cursor *cursor, struct operand memory, i
     emit_op(cursor->out, OP_STORE, R11, memory);
 }
 
-static bool is_measured(uint32_t id)
+static bool is_past_counting(uint32_t id)
 {
     const struct node *node = node_at(id);
-    return region_is_measured(node->instructions ? context_at(node->place.context)->region
-                                                 : edge_at(node->edge)->is.region);
+    return node->hot && is_final(node->place.context) &&
+           (node->instructions || !region_is_measured(edge_at(node->edge)->is.region));
 }
 
 /*     flags dead                     flags live
@@ -124,9 +124,8 @@ void emit_count(struct cursor *cursor, uint32_t to, bool flags_live)
     const int step = jit.settings.flat ? 0 : path_length(cursor->path) - before;
     const uint32_t from = cursor->path;
     cursor->path = 0;
-    /* Outside the regions, counts serve only to find hot code. */
-    if ((!from && !to) || (cursor->hot && !is_measured(from) &&
-                           !region_is_measured(context_at(cursor->place.context)->region)))
+    if ((!from && !to) ||
+        (cursor->hot && is_past_counting(from) && is_final(cursor->place.context)))
         return;
     const struct operand counter =
         per_thread(jit.anchor->counters + counter_new(from, WHOLE_NODE, to, cursor->jumped));

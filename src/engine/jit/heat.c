@@ -15,6 +15,7 @@ enum {
     SMALL_FUNCTION = 60, /* In hot instructions. */
     LARGE_FUNCTION = 400,
     MAX_NESTING = 6,
+    COUNTS_PER_CALL = 8, /* In what they cost. */
     FIRST_FUEL = 20000,
     FUEL_PER_NODE = 24,
     MOST_GROWTH = 256,
@@ -41,6 +42,8 @@ void heat_clear(void)
 {
     table_clear(&heats);
     map_clear(&heat_ids);
+    for (uint32_t id = 1; id < call_graph.contexts.count; id++)
+        call_graph.contexts.rows[id].final = false;
     memset(maybe_hot, 0, sizeof maybe_hot);
 }
 
@@ -144,6 +147,22 @@ static void note_runs(struct node *node, int64_t runs)
     }
 }
 
+/* Its sums start again in each epoch too. */
+static struct context *root_of(const struct node *node)
+{
+    struct context *root = &call_graph.contexts.rows[context_at(node->place.context)->root];
+    if (root->epoch != epoch)
+        root->wasted = root->counted = 0;
+    root->epoch = epoch;
+    return root;
+}
+
+static void note_count(const struct node *from, int64_t count)
+{
+    if (from->hot && !from->retired && !region_is_measured(context_at(from->place.context)->region))
+        root_of(from)->counted += count;
+}
+
 static void solve_flows(const struct thread *thread)
 {
     memset(flows.rows, 0, cache.nodes.count * sizeof *flows.rows);
@@ -155,6 +174,8 @@ static void solve_flows(const struct thread *thread)
         flows.rows[counter->from].runs += count;
         flows.rows[counter->to].counted_arrivals += count;
         note_transfer(counter->from, counter->to, count);
+        if (jit.settings.regions && is_warm(count))
+            note_count(node_at(counter->from), count);
     }
     for (uint32_t id = cache.nodes.count; --id > 0;) {
         const struct flow flow = flows.rows[id];
@@ -165,11 +186,6 @@ static void solve_flows(const struct thread *thread)
         if (is_warm(flow.runs))
             note_runs(node_at(id), flow.runs);
     }
-}
-
-static struct context *root_of(const struct node *node)
-{
-    return &call_graph.contexts.rows[context_at(node->place.context)->root];
 }
 
 /* A copy is worth its room in the CPU's caches if it is small, or nearly the only one. */
@@ -183,16 +199,15 @@ static void weigh_call(const struct node *call, int64_t runs)
     edge->worth_inlining =
         function->hot_size <= SMALL_FUNCTION || (uint64_t)runs * 2 > function->calls;
     edge->weighed = true;
-    if (!call->on_probation)
-        return;
-    struct context *root = root_of(call);
-    root->wasted = (root->epoch == epoch ? root->wasted : 0) + runs;
-    root->epoch = epoch;
+    if (call->on_probation)
+        root_of(call)->wasted += runs;
 }
 
 static bool is_outgrown(const struct context *root)
 {
-    return root->epoch == epoch && root->wasted >= calls_per_block() * root->hot_blocks;
+    return root->epoch == epoch && root->hot_blocks &&
+           GREATER(root->wasted, root->counted / COUNTS_PER_CALL) >=
+               calls_per_block() * root->hot_blocks;
 }
 
 /* Inlining changes the paths of a whole function, so all its hot code is made again. */
@@ -201,14 +216,19 @@ static void retire_outgrown_code(void)
     const struct area *hot = &cache.areas[AREA_HOT];
     for (const uint32_t *id = hot->blocks.rows + 1; id < hot->blocks.rows + hot->blocks.count;
          id++) {
-        if (!node_at(*id)->retired && is_outgrown(root_of(node_at(*id)))) {
+        if (!node_at(*id)->retired &&
+            is_outgrown(context_at(context_at(node_at(*id)->place.context)->root))) {
             node_at(*id)->retired = true;
             links_detach(*id);
         }
     }
-    for (uint32_t id = 1; id < call_graph.contexts.count; id++)
-        if (is_outgrown(context_at(id)))
-            call_graph.contexts.rows[id].hot_blocks = 0;
+    for (uint32_t id = 1; id < call_graph.contexts.count; id++) {
+        struct context *root = &call_graph.contexts.rows[id];
+        if (!is_outgrown(root))
+            continue;
+        root->final = root->wasted * COUNTS_PER_CALL < root->counted;
+        root->hot_blocks = 0;
+    }
 }
 
 void heat_update(struct thread *thread)
