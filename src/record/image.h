@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "wire/log.h"
+#include "wire/message.h"
 #include "wire/shared.h"
 #include "wire/stream.h"
 
@@ -48,9 +49,10 @@ struct image {
     uint32_t exec_slice;
     VEC(char) exec_text; /* Of the MESSAGE_EXEC that led to it, if any. */
     uint32_t exit_slice;
-    uint64_t exit_end; /* As in MESSAGE_EXIT. */
-    bool calls_exec;   /* That was the last that it said. */
-    void *observed;    /* The observer's own. */
+    uint64_t exit_end;  /* As in MESSAGE_EXIT. */
+    struct death death; /* Likewise; zeroed if there was none. */
+    bool calls_exec;    /* That was the last that it said. */
+    void *observed;     /* The observer's own. */
 
     VEC(struct image_node) nodes;
     VEC(uint8_t) lengths;

@@ -9,8 +9,9 @@ struct recorder;
 
 struct client_request {
     uint64_t words[REQUEST_WORDS];
-    const char *text; /* The string that a named dump gives; else empty. */
-    uint64_t end;     /* The address after it. */
+    const char *text; /* As in MESSAGE_STOPPED, and followed by a NUL. */
+    size_t text_size;
+    uint64_t end; /* The address after it. */
 };
 
 /* For commands that want more than the ledger. Any function may be NULL. The image's log has been

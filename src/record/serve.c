@@ -155,6 +155,7 @@ static void answer_stopped(struct recorder *recorder, struct image *image,
     if (asks) {
         memcpy(request.words, stopped->text, sizeof request.words);
         request.text = stopped->text + sizeof request.words;
+        request.text_size = stopped->message.text_size - sizeof request.words;
     }
     const uint64_t result = observer->stopped
                                 ? observer->stopped(observer->self, image, stopped->message.number,
@@ -275,6 +276,8 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
     case MESSAGE_EXIT:
         image->exit_slice = slice;
         image->exit_end = received->message.address;
+        memcpy(&image->death, received->text,
+               LESSER(received->message.text_size, sizeof image->death));
         serve_end(recorder, image, false);
         break;
     default:

@@ -23,14 +23,16 @@ enum message_kind {
     /* The thread of slice `number` has filled a chunk with `address` bytes of events. No answer. */
     MESSAGE_EVENTS,
     /* All threads are at rest, because the one of slice `number` makes a client request or because
-     * the recorder asked. Text: the request's six words, if any, and then a string that it names.
+     * the recorder asked. Text: the request's six words, if any, and then a string that it names or
+     * what print.h describes.
      * `address` is where that thread will go on.
      * Answer: an engine_order. */
     MESSAGE_STOPPED,
     /* Text: thread ids. Answer: a byte that says whether each is asleep or gone. */
     MESSAGE_ASLEEP,
     /* The thread of slice `number` ends the process: with a system call that ends at `address`, or
-     * else that is 0. With `wait_at_exit`, the answer is a byte. */
+     * else that is 0, and the text is a `struct death`. With `wait_at_exit`, the answer is a byte.
+     */
     MESSAGE_EXIT,
     /* The thread of slice `number` has finished. No answer. */
     MESSAGE_THREAD_END,
@@ -51,6 +53,11 @@ struct message {
     uint32_t kind, text_size;
     uint64_t number; /* MESSAGE_MODULE: the file offset that is mapped at `address`. */
     uint64_t address;
+};
+
+struct death {
+    uint64_t pc;
+    int32_t signal, by_fault;
 };
 
 enum { MESSAGE_MAX_TEXT = 1 << 20 };

@@ -79,6 +79,24 @@ def test_a_fatal_signal_passes_through_and_loses_nothing(quern, tmp_path, script
     assert rounds_in(quern, tmp_path / "out") == 500
 
 
+@pytest.mark.parametrize("options", [[], ["--cache-sim=yes"]])
+def test_the_log_has_the_program_s_messages_and_its_death(quern, tmp_path, options):
+    def log_of(*words, status):
+        done = callgrind(quern, *options, *words, status=status)
+        return re.sub(r"0x[0-9A-F]{5,}", "PC", re.sub(r"(?m)^(..)\d+..", r"\1", done.stderr))
+
+    program = build(tmp_path, "prints.c")
+    printed, death = log_of("-q", program, status=-signal.SIGSEGV).split("== \n")
+    assert printed.startswith("** -3|  xy|z   |000ff|1099511627776|q|0x10|%|\\x1b[0m\n"
+                              "** bc 2.26 ab    5\n** size 48\n"
+                              "==    at PC: VALGRIND_PRINTF_BACKTRACE")
+    assert "\n==    by PC: main (prints.c:17)\n" in printed
+    assert death.startswith("== Process terminating with default action of signal 11 (SIGSEGV)\n"
+                            "==    at PC: crash (prints.c:8)\n==    by PC: main (prints.c:20)\n")
+    assert "signal 15 (SIGTERM)" in log_of(program, "term", status=-signal.SIGTERM)
+    assert "signal" not in log_of("-q", program, "term", status=-signal.SIGTERM)
+
+
 def test_logs(quern, tmp_path, script):
     assert callgrind(quern, "-q", script).stderr == ""
     assert "Collected :" in callgrind(quern, "--log-fd=1", script).stdout

@@ -2,6 +2,7 @@
  */
 #include "engine/jit/switches.h"
 #include "engine/linux/repeatable.h"
+#include "engine/linux/requests.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/linux/turns.h"
@@ -9,39 +10,13 @@
 #include "engine/x86/decode.h"
 #include "engine/x86/model.h"
 
-enum { REQUEST_UNDER_VALGRIND = 0x1001, REQUEST_NAMED_DUMP = 0x43540003, LONGEST_NAME = 4096 };
 enum { CARRY_FLAG = 1, IRET_FLAGS = 0x240cd5 };
-
-#define TOOL(a, b) ((a) << 8 | (b))
 
 bool os_intercepts(unsigned kind)
 {
     if (kind == INSN_CPUID || kind == INSN_XGETBV)
         return jit.settings.cpu != CPU_NATIVE;
     return kind == INSN_REQUEST || jit.settings.repeatable;
-}
-
-/* rax points at the request, and rdx holds the result for one that nobody knows. */
-static void answer_request(struct task *task)
-{
-    uint64_t *regs = task->thread.regs;
-    struct {
-        uint64_t words[REQUEST_WORDS];
-        char name[LONGEST_NAME];
-    } request;
-    if (!guest_read(request.words, regs[RAX], sizeof request.words))
-        return;
-    const uint32_t code = request.words[0], tool = code >> 16;
-    if (code == REQUEST_UNDER_VALGRIND && jit.settings.like_valgrind)
-        regs[RDX] = 1;
-    if (tool != TOOL('C', 'T') && tool != TOOL('C', 'G') && tool != TOOL('Q', 'N'))
-        return;
-    const size_t got =
-        code == REQUEST_NAMED_DUMP
-            ? guest_copy(request.name, (const void *)request.words[1], LONGEST_NAME - 1)
-            : 0;
-    request.name[got] = '\0';
-    regs[RDX] = world_consult_recorder(task, &request, sizeof request.words + strlen(request.name));
 }
 
 static bool return_from_interrupt(struct thread *thread)
@@ -97,7 +72,7 @@ bool os_assist(struct thread *thread, struct assist assist)
     case INSN_IRET:
         return return_from_interrupt(thread);
     case INSN_REQUEST:
-        answer_request(task_of(thread));
+        requests_answer(task_of(thread));
         break;
     case INSN_CPUID:
         identify_cpu(regs);

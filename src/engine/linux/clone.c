@@ -5,6 +5,7 @@
 #include "engine/jit/misses.h"
 #include "engine/jit/stack.h"
 #include "engine/linux/channel.h"
+#include "engine/linux/exec.h"
 #include "engine/linux/files.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/signals.h"
@@ -84,8 +85,7 @@ static void copy_state(struct task *child, struct task *parent, uint64_t flags, 
 /* For a child that never ran, or that has left this memory. */
 static void reclaim(struct task *child)
 {
-    if (child->exec_memory)
-        pages_unmap(child->exec_memory, child->exec_memory_size);
+    exec_free_memory(child);
     if (child->life == TASK_LIVE)
         task_finish(child);
     child->life = TASK_GONE;
@@ -185,8 +185,7 @@ long on_fork(struct call *call)
 long on_exit_group(struct call *call)
 {
     signals_block_all();
-    call->task->exits = true;
-    world_end(call->task);
+    world_end(call->task, NULL);
     for (;;)
         sys(SYS_exit_group, call->args[0]);
 }
@@ -201,8 +200,7 @@ long on_exit_thread(struct call *call)
         return RESTART;
     }
     if (!task->borrowed && --thread_count == 0) {
-        task->exits = true;
-        world_end(task);
+        world_end(task, NULL);
     } else {
         task_describe(task);
         task_finish(task);

@@ -50,11 +50,11 @@ guest_addr os_interrupted_rsp(guest_addr slot)
     return rsp;
 }
 
-static _Noreturn void die(struct task *task, int signal)
+static _Noreturn void die(struct task *task, int signal, bool by_fault)
 {
     const struct signal_action by_default = {0};
     const uint64_t others = ~signal_bit(signal);
-    world_end(task);
+    world_end(task, &(struct death){task->thread.place.pc, signal, by_fault});
     sys(SYS_rt_sigaction, signal, &by_default, NULL, sizeof others);
     sys(SYS_tgkill, task->pid, task->tid, signal);
     sys(SYS_rt_sigprocmask, SIG_SETMASK, &others, NULL, sizeof others);
@@ -153,7 +153,7 @@ static void deliver(struct task *task, enum held_place place)
         return;
     signals->held[place].info.si_signo = 0;
     if (place == HELD_FAULT && (blocked || action.handler <= (uint64_t)SIG_IGN))
-        die(task, signal);
+        die(task, signal, true);
     if (blocked) {
         signal_requeue(task, &held.info);
     } else if (action.handler > (uint64_t)SIG_IGN) {
@@ -163,11 +163,11 @@ static void deliver(struct task *task, enum held_place place)
         if (frame)
             enter_handler(task, signal, &action, frame);
         else if (signal == SIGSEGV)
-            die(task, SIGSEGV);
+            die(task, SIGSEGV, true);
         else
             force_segv(task);
     } else if (action.handler == (uint64_t)SIG_DFL && signal_is_fatal_by_default(signal)) {
-        die(task, signal);
+        die(task, signal, false);
     }
 }
 

@@ -143,7 +143,7 @@ static long replace_process(struct task *task, long number, const long args[6])
 /* Returns the next image's socket, or -1 if it is to run natively. */
 static int ask_for_socket(struct task *task, const struct request *request)
 {
-    char *text = task->exec_memory, *end = text;
+    char *text = task->exec_memory = pages_map(MEMORY_SIZE), *end = text;
     end += text_format(text, PATH_MAX, "%s", request->path) + 1;
     guest_addr word;
     for (guest_addr at = request->argv; guest_read(&word, at, sizeof word) && word &&
@@ -161,19 +161,22 @@ static int ask_for_socket(struct task *task, const struct request *request)
     return files[0];
 }
 
-static long exec_engine(struct task *task, struct request *request, uint64_t file_limit)
+void exec_free_memory(struct task *task)
 {
-    task->exec_memory_size = MEMORY_SIZE;
-    task->exec_memory = pages_map(MEMORY_SIZE);
-    request->socket = ask_for_socket(task, request);
-    files_restore_limit(file_limit);
+    if (task->exec_memory)
+        pages_unmap(task->exec_memory, MEMORY_SIZE);
+    task->exec_memory = NULL;
+}
+
+/* Closes the request's files. */
+static long exec_engine(struct task *task, const struct request *request)
+{
     long args[6] = {0}, result = -ENOSYS;
     if (request->socket >= 0 && (result = prepare(request, task->exec_memory, args)) == 0)
         result = replace_process(task, SYS_execve, args);
     sys(SYS_close, request->socket);
     sys(SYS_close, request->program->file);
-    pages_unmap(task->exec_memory, MEMORY_SIZE);
-    task->exec_memory = NULL;
+    exec_free_memory(task);
     return result;
 }
 
@@ -194,20 +197,21 @@ long on_execve(struct call *call)
     struct program program;
     const uint64_t file_limit = files_raise_limit();
     const bool translatable = program_examine(&program, folder, path, flags, false);
-    if (translatable && !limits_leave_room()) {
+    const bool fits = translatable && limits_leave_room();
+    struct request request = {&program, name, call->args[at + 1], call->args[at + 2], -1};
+    if (fits)
+        request.socket = ask_for_socket(call->task, &request);
+    files_restore_limit(file_limit);
+    if (translatable && !fits) {
         sys(SYS_close, program.file);
-        files_restore_limit(file_limit);
         program.runs_natively = true;
         program.obstacle = "has a memory limit of under 128 MB";
     } else if (translatable) {
-        struct request request = {&program, name, call->args[at + 1], call->args[at + 2], -1};
-        const long result = exec_engine(call->task, &request, file_limit);
+        const long result = exec_engine(call->task, &request);
         if (result != -ENOSYS && result != -ENOENT && result != -EACCES)
             return result;
         program.runs_natively = result != -ENOSYS;
         program.obstacle = "starts where the translator is out of reach";
-    } else {
-        files_restore_limit(file_limit);
     }
     if (program.runs_natively)
         warn("%s %s, so it runs natively and is not counted", name, program.obstacle);

@@ -16,10 +16,15 @@ bool signal_is_fatal_by_default(int signal)
 }
 
 /* A signal that would kill is caught too, so that the counts are whole when it does. */
+static bool is_caught(int signal, uint64_t handler)
+{
+    return handler > (uint64_t)SIG_IGN || signal_bit(signal) & ENGINE_SIGNALS ||
+           (handler == (uint64_t)SIG_DFL && signal_is_fatal_by_default(signal));
+}
+
 static void tell_kernel(int signal, struct signal_action action)
 {
-    const bool fatal = action.handler == (uint64_t)SIG_DFL && signal_is_fatal_by_default(signal);
-    if (action.handler > (uint64_t)SIG_IGN || fatal || signal_bit(signal) & ENGINE_SIGNALS) {
+    if (is_caught(signal, action.handler)) {
         const uint64_t kept = action.handler > (uint64_t)SIG_IGN
                                   ? action.flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)
                                   : SA_RESTART;
@@ -40,7 +45,8 @@ void signals_start(struct task *task)
     signals->stack.ss_flags = SS_DISABLE;
     for (int signal = 1; signal <= SIGNAL_COUNT; signal++) {
         sys(SYS_rt_sigaction, signal, NULL, &actions[signal], sizeof all);
-        tell_kernel(signal, actions[signal]);
+        if (is_caught(signal, actions[signal].handler))
+            tell_kernel(signal, actions[signal]);
     }
 }
 

@@ -47,14 +47,12 @@ struct task {
     _Atomic uint32_t at_rest;    /* Settled, and leaves its state alone until told otherwise. */
     _Atomic uint32_t turn_state; /* See turns.c. */
     uint64_t birth;              /* Tasks made before it. */
-    bool exits;                  /* It has asked for the end of the process. */
     bool borrowed;               /* A process of its own in this memory, as after vfork. */
     int *files;                  /* The engine's descriptors in this task's table. */
     struct task_signals signals;
     struct parked_stack *parked;
     uint32_t chunks_written;
     void *exec_memory;
-    size_t exec_memory_size;
     /* For a task that does not share these with its parent. */
     int own_files[OWN_FILES];
     struct signal_action own_actions[SIGNAL_COUNT + 1];

@@ -156,7 +156,7 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
     return order.value;
 }
 
-void world_end(struct task *task)
+void world_end(struct task *task, const struct death *death)
 {
     task_describe(task);
     events_put_position(&task->thread);
@@ -165,13 +165,13 @@ void world_end(struct task *task)
         return;
     }
     world_stop(task);
-    const struct message message = {MESSAGE_EXIT, 0, task->slice,
-                                    task->exits ? task->thread.place.pc : 0};
+    const struct message message = {MESSAGE_EXIT, death ? sizeof *death : 0, task->slice,
+                                    death ? 0 : task->thread.place.pc};
     task->thread.shared->context = task->thread.place.context;
     if (jit.settings.wait_at_exit)
-        channel_ask(message, NULL, &(char){0}, 1);
+        channel_ask(message, death, &(char){0}, 1);
     else
-        channel_tell(message, NULL);
+        channel_tell(message, death);
     for (struct task *other = NULL; (other = task_after(other));)
         if (other->borrowed) /* It will outlive this process. */
             release(other);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/linux/task.h"
+#include "wire/message.h"
 
 /* Brackets a wait during which another thread may stop the world and work on this one. */
 static inline void world_rest(struct task *task)
@@ -21,5 +22,6 @@ void world_reset(struct task *task, uint32_t generation);
 /* Lets the recorder look at the stopped process. `request` is as for MESSAGE_STOPPED.
  * Returns the request's result. */
 uint64_t world_consult_recorder(struct task *task, const void *request, size_t size);
-/* Brings every count up to date as the process ends. The world stays stopped. */
-void world_end(struct task *task);
+/* Brings every count up to date as the process ends. The world stays stopped. `death` is NULL
+ * if the thread has asked for the end. */
+void world_end(struct task *task, const struct death *death);

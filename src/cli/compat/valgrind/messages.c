@@ -80,6 +80,23 @@ void messages_say(const struct messages *log, int verbosity, const char *format,
     free(text);
 }
 
+void messages_pass_on(struct messages *log, const char *text)
+{
+    while (log->fd >= 0 && *text) {
+        const size_t length = strcspn(text, "\n");
+        char *line = xstrndup(text, length), *safe = escape_terminal(line), elapsed[32] = "";
+        if (log->options->time_stamp)
+            write_elapsed(log, elapsed);
+        if (!log->in_line)
+            dprintf(log->fd, "**%s%" PRIu32 "** ", elapsed, log->pid);
+        log->in_line = !text[length];
+        dprintf(log->fd, "%s%s", safe, log->in_line ? "" : "\n");
+        text += length + !log->in_line;
+        free(safe);
+        free(line);
+    }
+}
+
 static void say_nothing(const struct messages *log)
 {
     messages_say(log, 1, "%s", "");

@@ -11,6 +11,7 @@ struct messages {
     int fd; /* -1 to say nothing. */
     uint32_t pid;
     struct timespec start;
+    bool in_line; /* The program's last message did not end its line. */
 };
 
 /* Starts the log of a program image. `log_path` is its expanded --log-file, or NULL. */
@@ -23,6 +24,9 @@ void messages_close(struct messages *log);
 /* Writes one line if the verbosity is at least `verbosity`. Control characters are escaped. */
 void messages_say(const struct messages *log, int verbosity, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* Writes the program's own text, with "**PID**" before each line. */
+void messages_pass_on(struct messages *log, const char *text);
 
 /* `arguments` holds `size` bytes of strings. */
 void messages_greet(const struct messages *log, const char *arguments, size_t size,

@@ -53,6 +53,11 @@ static void introduce(struct process *process, bool greets)
         messages_say(&process->log, 0, "Error: %s", err.text);
 }
 
+void process_introduce(struct process *process)
+{
+    introduce(process, true);
+}
+
 static void add_inherited(struct process *process, bool wanted)
 {
     vec_for_each (counts, &process->inherited) {

@@ -54,3 +54,5 @@ bool process_act(struct process *process, enum control_action action, const char
                  struct error *err);
 void process_serve_request(struct process *process, uint32_t slice,
                            const struct client_request *request);
+/* Opens its log, if it has not said anything yet. */
+void process_introduce(struct process *process);

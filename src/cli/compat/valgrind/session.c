@@ -7,11 +7,12 @@
 
 #include "base/hash.h"
 #include "base/output.h"
-#include "cli/compat/valgrind/process.h"
+#include "cli/compat/valgrind/announce.h"
 #include "cli/launch.h"
 #include "cli/recording.h"
 #include "observe/requests.h"
 #include "observe/watcher.h"
+#include "wire/print.h"
 
 struct session {
     struct run run;
@@ -49,6 +50,8 @@ static void image_ended(void *self, struct image *image, bool by_exec)
         messages_say(&session->run.log, 0, "Error: %s", recorder->failure_cause.text);
     recorder->failure = 0;
     watcher_image_ended(&session->watcher, image);
+    if (image->death.signal)
+        announce_death(image->observed);
     process_end(image->observed, by_exec);
 }
 
@@ -89,11 +92,14 @@ static void code_forgotten(void *self, struct image *image)
 static uint64_t stopped(void *self, struct image *image, uint32_t slice,
                         const struct client_request *request)
 {
+    const uint32_t code = request ? request->words[0] : 0;
+    if (code == REQUEST_PRINT || code == REQUEST_PRINT_WITH_STACK)
+        return announce_text(image->observed, slice, request);
     if (request)
         process_serve_request(image->observed, slice, request);
     else
         watcher_stopped(&((struct session *)self)->watcher, image->observed);
-    return request && request->words[0] == REQUEST_UNDER_QUERN;
+    return code == REQUEST_UNDER_QUERN;
 }
 
 static void readable(void *self, int file)

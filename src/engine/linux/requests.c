@@ -1,0 +1,90 @@
+/* requests.c - copies out of the guest whatever a request points to. */
+#include "engine/linux/requests.h"
+
+#include "engine/jit/jit.h"
+#include "engine/linux/world.h"
+#include "wire/print.h"
+
+enum { REQUEST_UNDER_VALGRIND = 0x1001, REQUEST_NAMED_DUMP = 0x43540003, LONGEST_TEXT = 16384 };
+enum { SAVED_INTEGERS_END = 48, SAVED_VECTORS_END = 176, VECTOR_SIZE = 16 };
+
+#define TOOL(a, b) ((a) << 8 | (b))
+
+struct request {
+    uint64_t words[REQUEST_WORDS];
+    char text[LONGEST_TEXT];
+    size_t size;
+};
+
+/* The ABI's va_list. */
+struct guest_arguments {
+    uint32_t integer_at, vector_at;
+    guest_addr stack, saved;
+};
+
+static uint64_t next_argument(struct guest_arguments *list, bool is_double)
+{
+    uint64_t value = 0;
+    uint32_t *at = is_double ? &list->vector_at : &list->integer_at;
+    if (*at < (is_double ? SAVED_VECTORS_END : SAVED_INTEGERS_END)) {
+        guest_read(&value, list->saved + *at, sizeof value);
+        *at += is_double ? VECTOR_SIZE : sizeof value;
+    } else {
+        guest_read(&value, list->stack, sizeof value);
+        list->stack += sizeof value;
+    }
+    return value;
+}
+
+/* These two cut short what does not fit. */
+static void add_string(struct request *request, guest_addr string)
+{
+    char *to = request->text + request->size;
+    if (request->size == LONGEST_TEXT)
+        return;
+    const size_t room = LONGEST_TEXT - request->size - 1;
+    to[guest_copy(to, string ? (const char *)string : "(null)", room)] = '\0';
+    request->size += strlen(to) + 1;
+}
+
+static void add_value(struct request *request, uint64_t value)
+{
+    const size_t size = LESSER(sizeof value, LONGEST_TEXT - request->size);
+    memcpy(request->text + request->size, &value, size);
+    request->size += size;
+}
+
+static void add_printed(struct request *request)
+{
+    struct guest_arguments list = {0};
+    guest_read(&list, request->words[2], sizeof list);
+    add_string(request, request->words[1]);
+    for (struct conversion at = conversion_find(request->text); *at.letter;
+         at = conversion_find(at.letter + 1)) {
+        for (unsigned star = 0; star < at.stars; star++)
+            add_value(request, next_argument(&list, false));
+        if (*at.letter == 's')
+            add_string(request, next_argument(&list, false));
+        else if (conversion_takes_argument(at))
+            add_value(request, next_argument(&list, conversion_takes_double(at)));
+    }
+}
+
+void requests_answer(struct task *task)
+{
+    uint64_t *regs = task->thread.regs;
+    struct request request;
+    request.size = 0;
+    if (!guest_read(request.words, regs[RAX], sizeof request.words))
+        return;
+    const uint32_t code = request.words[0], tool = code >> 16;
+    if (code == REQUEST_UNDER_VALGRIND && jit.settings.like_valgrind)
+        regs[RDX] = 1;
+    if ((code == REQUEST_PRINT || code == REQUEST_PRINT_WITH_STACK) && jit.settings.like_valgrind)
+        add_printed(&request);
+    else if (code == REQUEST_NAMED_DUMP && request.words[1])
+        add_string(&request, request.words[1]);
+    else if (tool != TOOL('C', 'T') && tool != TOOL('C', 'G') && tool != TOOL('Q', 'N'))
+        return;
+    regs[RDX] = world_consult_recorder(task, &request, sizeof request.words + request.size);
+}
