@@ -42,4 +42,5 @@ def test_sequential(quern, monkeypatch, source, tier):
 @each([source for source in ALL if CONCURRENCY.search(source.read_text())])
 def test_concurrent(quern, monkeypatch, request, source, tier):
     use_tier(monkeypatch, tier)
-    judge(source, quern_profiler(str(quern.path), *OPTIONS[tier]), request.config.getoption("rounds"))
+    profiler = quern_profiler(str(quern.path), *OPTIONS[tier])
+    judge(source, profiler, request.config.getoption("rounds"))

@@ -13,7 +13,8 @@ EVENTS = {"--I1": ["I1mr"], "--D1": ["Dr", "Dw", "D1mr", "D1mw"]}
 
 def misses(quern, command, level, shape, *options):
     quern("record", "--repeatable", level, shape, *options, "--format", "callgrind", "-o", "out",
-          "--", "sh", "-c", 'exec "$@" >/dev/null 2>&1', "sh", *command, env={"QUERN_HOT_COUNT": "5"})
+          "--", "sh", "-c", 'exec "$@" >/dev/null 2>&1', "sh", *command,
+          env={"QUERN_HOT_COUNT": "5"})
     return {(row["name"], event): row["self"][event]
             for row in quern.report("out")["functions"] for event in EVENTS[level]}
 

@@ -56,7 +56,8 @@ def fuzz(target, build, seconds):
     runs = sum(map(int, re.findall(r"number_of_executed_units: (\d+)", text)))
     edges = re.findall(r" cov: (\d+)", text) or ["0"]
     verdict = "clean" if clean else f"FAILED, see {log}"
-    print(f"{target:16}{used:6.0f} s of CPU{runs:12,} runs{edges[-1]:>7} edges  {verdict}", flush=True)
+    print(f"{target:16}{used:6.0f} s of CPU{runs:12,} runs{edges[-1]:>7} edges  {verdict}",
+          flush=True)
     return clean
 
 
