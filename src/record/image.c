@@ -173,6 +173,8 @@ static bool add_record(struct image *image, enum log_kind kind, const void *reco
         ADD(&image->contexts);
     case LOG_REGION:
         ADD(&image->regions);
+    case LOG_PADDING:
+        return true;
     }
     return false;
 }
@@ -180,21 +182,18 @@ static bool add_record(struct image *image, enum log_kind kind, const void *reco
 void image_read_log(struct image *image)
 {
     const uint8_t *log = (const uint8_t *)image->header + SHARED_PAGE;
-    const uint32_t used = LESSER(image->header->log_used, SHARED_LOG_SIZE);
-    while (!image->damaged && image->log_read + sizeof(struct log_header) <= used) {
-        const struct log_header header = *(const struct log_header *)(log + image->log_read);
-        image->damaged = header.size < sizeof header || header.size % sizeof header ||
-                         header.size > used - image->log_read ||
-                         !add_record(image, header.kind, log + image->log_read + sizeof header,
-                                     header.size - sizeof header);
+    const uint32_t written = image->header->log_written;
+    image->damaged |= written - image->log_read > SHARED_LOG_SIZE;
+    while (!image->damaged && image->log_read != written) {
+        const uint32_t at = image->log_read % SHARED_LOG_SIZE;
+        const struct log_header header = *(const struct log_header *)(log + at);
+        image->damaged =
+            header.size < sizeof header || header.size % sizeof header ||
+            header.size > LESSER(written - image->log_read, SHARED_LOG_SIZE - at) ||
+            !add_record(image, header.kind, log + at + sizeof header, header.size - sizeof header);
         image->log_read += header.size;
     }
-}
-
-void image_rewind_log(struct image *image)
-{
-    image_read_log(image);
-    image->header->log_used = image->log_read = 0;
+    image->header->log_read = written;
 }
 
 void image_forget_code(struct image *image)

@@ -75,8 +75,7 @@ void image_inherit(struct image *child, const struct image *parent);
 void image_free(struct image *image);
 
 void image_read_log(struct image *image);
-/* For MESSAGE_LOG_FULL, and for MESSAGE_RESET. */
-void image_rewind_log(struct image *image);
+/* For MESSAGE_RESET. */
 void image_forget_code(struct image *image);
 
 struct image_thread *image_thread(struct image *image, uint32_t slice) NEVER_NULL;

@@ -184,8 +184,7 @@ static void order(struct recorder *recorder, struct image *image, struct engine_
             return;
         if (received.message.kind == MESSAGE_RESET) {
             reset(recorder, image);
-        } else if (received.message.kind == MESSAGE_LOG_FULL) {
-            image_rewind_log(image);
+        } else if (received.message.kind == MESSAGE_LOG && received.message.number) {
             acknowledge(image);
         }
     }
@@ -233,10 +232,10 @@ static void answer_asleep(const struct image *image, const struct received *ques
     socket_answer(image->socket, &asleep, sizeof asleep, NULL, 0);
 }
 
-static void acknowledge_log(struct recorder *recorder, struct image *image)
+static void follow_log(struct recorder *recorder, struct image *image, bool engine_waits)
 {
-    image_rewind_log(image);
-    acknowledge(image);
+    if (engine_waits)
+        acknowledge(image);
     if (!recorder->settings.like_valgrind) /* The stand-ins keep their own books. */
         ledger_look_ahead(&recorder->ledger, image);
 }
@@ -248,8 +247,8 @@ static void handle(struct recorder *recorder, struct image *image, struct receiv
     case MESSAGE_MODULE:
         modules_answer(recorder, image, received);
         break;
-    case MESSAGE_LOG_FULL:
-        acknowledge_log(recorder, image);
+    case MESSAGE_LOG:
+        follow_log(recorder, image, received->message.number);
         break;
     case MESSAGE_RESET:
         reset(recorder, image);

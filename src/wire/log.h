@@ -12,7 +12,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum log_kind { LOG_NODE, LOG_COUNTER, LOG_LANDING, LOG_EDGE, LOG_CONTEXT, LOG_REGION, LOG_CODE };
+enum log_kind {
+    LOG_NODE,
+    LOG_COUNTER,
+    LOG_LANDING,
+    LOG_EDGE,
+    LOG_CONTEXT,
+    LOG_REGION,
+    LOG_CODE,
+    LOG_PADDING, /* Up to the end of a half of the log, which no record straddles. */
+};
 
 /* Precedes each record. `size` counts both and is a multiple of 8. */
 struct log_header {

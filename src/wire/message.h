@@ -15,8 +15,8 @@ enum message_kind {
     /* Code was mapped, from the descriptor that is sent along; or else the text is the vDSO.
      * Answer: module_answer, then the functions of a module that is new. */
     MESSAGE_MODULE,
-    /* The log is full. The answer, a byte, comes when it has been read. */
-    MESSAGE_LOG_FULL,
+    /* Half of the log is full. If `number` is set, a byte answers when all has been read. */
+    MESSAGE_LOG,
     /* All threads are parked and the cache is about to be emptied. The answer, a byte, comes when
      * the counters have been read and zeroed. */
     MESSAGE_RESET,

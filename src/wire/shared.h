@@ -33,8 +33,9 @@ enum outside_input { OUTSIDE_TIME = 1, OUTSIDE_PID = 2, OUTSIDE_INPUT = 4, OUTSI
 
 struct shared_header {
     struct shared_layout layout;
-    _Atomic uint32_t log_used; /* Bytes of whole records. */
-    _Atomic uint32_t slices;   /* How many have ever been used. */
+    /* The log is a ring. These count its bytes of whole records, and may wrap. */
+    _Atomic uint32_t log_written, log_read;
+    _Atomic uint32_t slices; /* How many have ever been used. */
     _Atomic uint32_t outside_inputs;
 };
 

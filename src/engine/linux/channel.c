@@ -8,7 +8,7 @@
 
 #include "engine/jit/events.h"
 
-enum { PATIENCE_NS = 100 * 1000 * 1000 };
+enum { PATIENCE_NS = 100 * 1000 * 1000, LOG_HALF = SHARED_LOG_SIZE / 2 };
 
 static struct lock lock;
 static int *first_files;
@@ -124,20 +124,39 @@ void engine_fail(int status, const char *text)
         sys(SYS_exit_group, status);
 }
 
+static struct log_header *log_at(uint32_t position)
+{
+    return (struct log_header *)((uint8_t *)shared_header + SHARED_PAGE +
+                                 position % SHARED_LOG_SIZE);
+}
+
+/* Goes on to the other half of the log, while the recorder reads this one. */
+static uint32_t turn_log(uint32_t written, uint32_t left)
+{
+    *log_at(written) = (struct log_header){LOG_PADDING, left};
+    shared_header->log_written = written += left;
+    const bool waits = written - shared_header->log_read > LOG_HALF;
+    const struct message message = {.kind = MESSAGE_LOG, .number = waits};
+    if (waits)
+        channel_ask(message, NULL, &(char){0}, 1);
+    else
+        channel_tell(message, NULL);
+    return written;
+}
+
 void os_log(enum log_kind kind, const void *record, size_t size, const void *extra,
             size_t extra_size)
 {
     const struct log_header header = {kind, ALIGN_UP(sizeof header + size + extra_size, 8)};
-    uint32_t used = shared_header->log_used;
-    if (used + header.size > SHARED_LOG_SIZE) {
-        channel_ask((struct message){.kind = MESSAGE_LOG_FULL}, NULL, &(char){0}, 1);
-        used = 0;
-    }
-    uint8_t *at = (uint8_t *)shared_header + SHARED_PAGE + used;
-    *(struct log_header *)at = header;
-    memcpy(at + sizeof header, record, size);
-    memcpy(at + sizeof header + size, extra, extra_size);
-    atomic_store_explicit(&shared_header->log_used, used + header.size, memory_order_release);
+    uint32_t written = shared_header->log_written;
+    const uint32_t left = LOG_HALF - written % LOG_HALF;
+    if (header.size >= left)
+        written = turn_log(written, left);
+    struct log_header *at = log_at(written);
+    *at = header;
+    memcpy(at + 1, record, size);
+    memcpy((uint8_t *)(at + 1) + size, extra, extra_size);
+    atomic_store_explicit(&shared_header->log_written, written + header.size, memory_order_release);
 }
 
 void os_next_chunk(struct thread *thread)
