@@ -3,7 +3,7 @@
 
 #include "engine/rt/runtime.h"
 
-enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 16, POOL_CHUNK = 256 * 1024, HUGE_PAGE = 2 << 20 };
+enum { SMALLEST_CLASS = 4, LARGEST_CLASS = 16, POOL_CHUNK = 256 * 1024 };
 
 static _Atomic size_t mapped;
 static void *free_blocks[LARGEST_CLASS + 1];
@@ -17,14 +17,6 @@ void *pages_map(size_t size)
         fail("the translator is out of memory");
     mapped += size;
     return (void *)address;
-}
-
-void *pages_map_growing(size_t size)
-{
-    char *pages = pages_map(size);
-    if (size > 2 * HUGE_PAGE)
-        sys(SYS_madvise, pages + HUGE_PAGE / 2, size - HUGE_PAGE / 2, MADV_HUGEPAGE);
-    return pages;
 }
 
 void pages_unmap(void *pages, size_t size)

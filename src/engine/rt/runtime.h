@@ -9,8 +9,6 @@
 
 /* Zeroed pages, which cost nothing until touched. Never NULL. */
 void *pages_map(size_t size);
-/* The same for what is filled from its start. Most of it is in huge pages, which fault less. */
-void *pages_map_growing(size_t size);
 void pages_unmap(void *pages, size_t size);
 /* Zeroes whole pages and gives their memory back. */
 void pages_clear(void *pages, size_t size);

@@ -11,7 +11,7 @@
 
 #define table_init(table, wanted)                                                                  \
     ((table)->capacity = (wanted), (table)->count = 1,                                             \
-     (table)->rows = pages_map_growing((table)->capacity * sizeof *(table)->rows))
+     (table)->rows = pages_map((table)->capacity * sizeof *(table)->rows))
 
 /* Appends a row and gives its number. */
 #define table_add(table, ...)                                                                      \
