@@ -266,7 +266,7 @@ bool translate_call(struct cursor *cursor, guest_addr target, bool now)
         .depth = shares_frame || callee.role == EDGE_RESOLVER ? cursor->place.depth : 0,
         .frame = shares_frame ? cursor->place.frame : DEPTH_UNKNOWN,
     };
-    const bool live = (edge->marks || !frameless) && flags_are_live(entry);
+    const bool live = (edge->marks || !frameless) && callee_needs_flags(edge->function, entry);
     emit_save_flags(cursor, live);
     if (edge->marks) {
         const uint32_t other_level = cursor_link(cursor, LINK_LEVEL);

@@ -15,8 +15,9 @@ struct function {
     uint32_t mark;  /* Its entry in `active`. Namesakes share that of a function with no code. */
     bool irregular; /* It moves rsp or returns in an unusual way, so it is not inlined. */
     enum { LEAF_UNKNOWN, LEAF_YES, LEAF_NO } leaf : 8;
-    uint32_t hot_size; /* Instructions in its hot blocks. */
-    uint64_t calls;    /* As of the last look for hot code. */
+    uint32_t ignores_flags; /* When it was seen to; see liveness.c. */
+    uint32_t hot_size;      /* Instructions in its hot blocks. */
+    uint64_t calls;         /* As of the last look for hot code. */
 };
 
 /* Where a call or a tail call is made. */

@@ -19,14 +19,22 @@ enum {
     FIRST_FUEL = 20000,
     FUEL_PER_NODE = 24,
     MOST_GROWTH = 256,
+    NEGLIGIBLE_SHARE = 32, /* Of `hot_count`. Most counters stay below it, and are passed over. */
 };
 
 struct flow {
     int64_t runs, counted_arrivals;
 };
 
+struct warm_node {
+    uint32_t id;
+    int64_t runs;
+};
+
 static TABLE(struct heat) heats;
+/* These two are empty between updates. */
 static TABLE(struct flow) flows;
+static TABLE(struct warm_node) warm_nodes;
 static struct map heat_ids = {.by_address = true};
 static uint32_t epoch;
 /* A bit for the low bits of each hot address. It spares most code a search. */
@@ -36,6 +44,7 @@ void heat_start(void)
 {
     table_init(&heats, jit.limits.shared.max_counters);
     table_init(&flows, jit.limits.shared.max_counters);
+    table_init(&warm_nodes, jit.limits.shared.max_counters);
 }
 
 void heat_clear(void)
@@ -165,11 +174,11 @@ static void note_count(const struct node *from, int64_t count)
 
 static void solve_flows(const struct thread *thread)
 {
-    memset(flows.rows, 0, cache.nodes.count * sizeof *flows.rows);
+    const int64_t negligible = hot_count() / NEGLIGIBLE_SHARE;
     for (uint32_t id = 1; id < cache.counters.count; id++) {
         const struct log_counter *counter = &cache.counters.rows[id];
         const int64_t count = (int64_t)thread->counters[id];
-        if (count == 0)
+        if (count <= negligible)
             continue;
         flows.rows[counter->from].runs += count;
         flows.rows[counter->to].counted_arrivals += count;
@@ -183,8 +192,11 @@ static void solve_flows(const struct thread *thread)
             continue;
         flows.rows[node_at(id)->parent].runs += flow.runs - flow.counted_arrivals;
         note_transfer(node_at(id)->parent, id, flow.runs - flow.counted_arrivals);
-        if (is_warm(flow.runs))
+        flows.rows[id] = (struct flow){0};
+        if (is_warm(flow.runs)) {
             note_runs(node_at(id), flow.runs);
+            table_add(&warm_nodes, {id, flow.runs});
+        }
     }
 }
 
@@ -237,14 +249,13 @@ void heat_update(struct thread *thread)
     for (uint32_t id = 1; id < call_graph.functions.count; id++)
         function_at(id)->calls = 0;
     solve_flows(thread);
-    for (uint32_t id = 1; id < cache.nodes.count; id++) {
-        const struct node *node = node_at(id);
-        if (!is_warm(flows.rows[id].runs))
-            continue;
+    while (warm_nodes.count > 1) {
+        const struct warm_node warm = warm_nodes.rows[--warm_nodes.count];
+        const struct node *node = node_at(warm.id);
         if (!node->instructions)
-            weigh_call(node, flows.rows[id].runs);
+            weigh_call(node, warm.runs);
         else if (!node->hot && node->incoming && heats.rows[node->heat].hot)
-            links_detach(id);
+            links_detach(warm.id);
     }
     retire_outgrown_code();
     heat_refuel(thread);

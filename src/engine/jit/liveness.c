@@ -53,6 +53,18 @@ bool flags_are_live(struct place place)
     return true;
 }
 
+bool callee_needs_flags(uint32_t id, struct place entry)
+{
+    struct function *function = function_at(id);
+    const uint32_t now = (mappings_version + 1) * 2 + jit.exact_faults;
+    if (function->address != entry.pc || mappings_span(entry.pc).changing)
+        return flags_are_live(entry);
+    if (function->ignores_flags != now && flags_are_live((struct place){.pc = entry.pc}))
+        return !inlined_edge(entry.context) || flags_are_live(entry);
+    function->ignores_flags = now;
+    return false;
+}
+
 bool leads_to_transfer(guest_addr pc)
 {
     const guest_addr limit = mappings_span(pc).limit;

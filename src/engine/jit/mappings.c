@@ -3,6 +3,7 @@
 
 #include "engine/jit/links.h"
 
+uint32_t mappings_version;
 static struct mapping *mappings;
 static size_t count, capacity;
 /* Translation asks about a function, and those that it calls, many times in a row. */
@@ -127,9 +128,11 @@ static void merge_at(guest_addr address)
 
 void mappings_refresh(guest_addr start, guest_addr end)
 {
-    for (size_t at = first_above(start); at < count && mappings[at].start < end; at++)
+    for (size_t at = first_above(start); at < count && mappings[at].start < end; at++) {
+        mappings_version += mappings[at].executable;
         if (mappings[at].executable)
             links_kill_range(GREATER(start, mappings[at].start), LESSER(end, mappings[at].end));
+    }
 }
 
 void mappings_remove(guest_addr start, guest_addr end)

@@ -30,6 +30,9 @@ struct code_span mappings_span(guest_addr address);
 /* The mapping that holds `address`, or NULL. Valid until the next change. */
 const struct mapping *mappings_find(guest_addr address);
 
+/* How often executable memory has been changed by a system call. */
+extern uint32_t mappings_version;
+
 /* Each of these drops the translations that it makes stale. */
 void mappings_add(struct mapping mapping);
 void mappings_remove(guest_addr start, guest_addr end);
