@@ -10,6 +10,7 @@
 typedef VEC(uint32_t) id_list;
 
 enum { RECENT_BYTES = 1024, ADDRESS_BITS = 47 }; /* No block is as long. */
+#define AHEAD ((ptrdiff_t)8)                     /* Rows, for prefetching. */
 
 struct recent {
     uint64_t address, entered_at;
@@ -136,8 +137,12 @@ static void place_in_order(struct builder *builder, const id_list *parts)
     radix_sort(&order);
     struct recent(*recent)[2] = xcalloc(RECENT_BYTES, sizeof *recent);
     for (size_t i = 0; i < order.count; i++) {
-        __builtin_prefetch(
-            &builder->ledger->blocks.items[order.items[LESSER(i + 8, order.count - 1)].value]);
+        const struct ledger_block *blocks = builder->ledger->blocks.items;
+        const uint32_t far = order.items[LESSER(i + 2 * AHEAD, order.count - 1)].value,
+                       near = order.items[LESSER(i + AHEAD, order.count - 1)].value;
+        __builtin_prefetch(&blocks[far]);
+        __builtin_prefetch(&builder->scratch->placed.items[far]);
+        __builtin_prefetch(builder->ledger->lengths.items + blocks[near].lengths);
         place_block(builder, order.items[i].value, recent);
     }
     free(recent);
@@ -175,6 +180,25 @@ static bool clamp(const int64_t *sums, size_t width, uint64_t *values)
     return any;
 }
 
+/* Rows come in no order of address, so each would wait for memory. */
+static void prefetch_ahead(const struct builder *builder, const uint32_t *at)
+{
+    const struct builder_scratch *scratch = builder->scratch;
+    if (scratch->rows_by_part.items + scratch->rows_by_part.count - at <= 2 * AHEAD)
+        return;
+    const struct ledger_row *far = &builder->ledger->rows.items[at[2 * AHEAD]],
+                            *near = &builder->ledger->rows.items[at[AHEAD]];
+    __builtin_prefetch(&builder->ledger->blocks.items[far->block]);
+    __builtin_prefetch(&scratch->placed.items[far->target]);
+    __builtin_prefetch(scratch->locations.items + scratch->placed.items[far->block]);
+    __builtin_prefetch(scratch->locations.items + scratch->placed.items[near->target]);
+    if (near->kind != ROW_COST || !scratch->placed.items[near->block])
+        return;
+    const uint32_t location = scratch->locations.items[scratch->placed.items[near->block] - 1];
+    __builtin_prefetch(&scratch->sums.items[location * builder->ledger->events.count]);
+    __builtin_prefetch(&scratch->is_touched.items[location]);
+}
+
 static void sum_costs(struct builder *builder, uint32_t part)
 {
     const struct ledger *ledger = builder->ledger;
@@ -185,6 +209,7 @@ static void sum_costs(struct builder *builder, uint32_t part)
         const struct ledger_row *row = &ledger->rows.items[*at];
         if (row->kind != ROW_COST || !row->block)
             continue;
+        prefetch_ahead(builder, at);
         const uint32_t *locations = place(builder, row->block);
         for (unsigned i = 0; i < ledger->blocks.items[row->block].key.instructions; i++) {
             if (!scratch->is_touched.items[locations[i]])
@@ -230,6 +255,7 @@ static void add_transfers(struct builder *builder, uint32_t part, uint32_t in_pr
         const struct ledger_row *row = &builder->ledger->rows.items[*at];
         if (row->kind == ROW_COST)
             continue;
+        prefetch_ahead(builder, at);
         const uint64_t site = last_location(builder, row->block);
         vec_push(&order,
                  {site << 32 | builder_location(builder, row->target) * 2 | (row->kind == ROW_CALL),
@@ -239,6 +265,11 @@ static void add_transfers(struct builder *builder, uint32_t part, uint32_t in_pr
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         while (end < order.count && order.items[end].key == order.items[first].key)
             end++;
+        const struct keyed *ahead = &order.items[LESSER(end + AHEAD, order.count - 1)];
+        const size_t width = builder->ledger->events.count;
+        __builtin_prefetch(&builder->ledger->rows.items[ahead->value]);
+        __builtin_prefetch(&builder->ledger->values.items[ahead->value * width]);
+        __builtin_prefetch(&builder->scratch->sums.items[(ahead->key >> 32) * width]);
         add_transfer(builder, in_profile, order.items + first, order.items + end);
     }
     vec_free(&order);

@@ -8,7 +8,8 @@
 #include "formats/native/layout.h"
 
 enum {
-    COMPRESSION_LEVEL = 1, /* Recording waits for this. */
+    COMPRESSION_LEVEL = 1,   /* Recording waits for this. */
+    WORTH_A_THREAD = 100000, /* Locations. */
     CHUNK_TEXT_BYTES = 1 << 20,
     LONGEST_VARINT = 10,
     CHUNK_OVERHEAD = 256, /* More than the tags and lengths of a chunk's fields take. */
@@ -160,6 +161,7 @@ static bool write_native(const struct profile *profile, const struct write_optio
         return error_set(err, "out of memory");
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_nbWorkers, profile->locations.count > WORTH_A_THREAD);
     struct packer *packer = xcalloc(1, sizeof *packer);
     packer->profile = profile;
     packer->out = out;
