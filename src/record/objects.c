@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record/cpus.h"
 #include "symbols/symbol_list.h"
 
 static uint32_t add(struct objects *objects, struct object object)
@@ -60,8 +61,12 @@ static void *prepare_all(void *argument)
             continue;
         }
         struct binary *binary = objects->unprepared.items[objects->taken++];
+        const bool program_runs = !objects->finishing;
         pthread_mutex_unlock(&objects->lock);
+        if (program_runs)
+            cpus_step_aside();
         binary_prepare_source(binary);
+        cpus_come_back();
         pthread_mutex_lock(&objects->lock);
     }
     pthread_mutex_unlock(&objects->lock);

@@ -11,6 +11,7 @@
 #include "base/command_line.h"
 #include "base/macros.h"
 #include "record/collect.h"
+#include "record/cpus.h"
 #include "record/modules.h"
 
 struct image *serve_new_image(struct recorder *recorder, int socket)
@@ -44,6 +45,7 @@ static void unlink_image(struct recorder *recorder, struct image *image)
 
 void serve_end(struct recorder *recorder, struct image *image, bool by_exec)
 {
+    cpus_come_back();
     if (image->header)
         collect_image(recorder, image, by_exec);
     acknowledge(image);
@@ -295,6 +297,11 @@ void serve_message(struct recorder *recorder, struct image *image)
         serve_end(recorder, image, image->calls_exec || image->successor);
         return;
     }
+    cpus_note_program(received.message.cpu);
+    if (received.message.kind == MESSAGE_EVENTS || received.message.kind == MESSAGE_LOG)
+        cpus_step_aside();
+    else
+        cpus_come_back();
     if (received.message.kind == MESSAGE_FAILURE) {
         collect_failure(recorder, (int)received.message.number, received.text);
     } else if (image->header) {

@@ -53,6 +53,7 @@ struct message {
     uint32_t kind, text_size;
     uint64_t number; /* MESSAGE_MODULE: the file offset that is mapped at `address`. */
     uint64_t address;
+    uint64_t cpu; /* The sender's. */
 };
 
 struct death {

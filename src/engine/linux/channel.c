@@ -68,6 +68,7 @@ static void transfer(long call, struct msghdr header, int flags)
 
 void channel_send(struct message message, const void *text, int file)
 {
+    message.cpu = cpu_number();
     struct iovec parts[] = {{&message, sizeof message}, {(void *)text, message.text_size}};
     union file_control control = {.header = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS}};
     memcpy(CMSG_DATA(&control.header), &file, sizeof file);
@@ -119,7 +120,7 @@ void engine_warn(const char *text)
 /* It takes no lock, since the caller may hold any. */
 void engine_fail(int status, const char *text)
 {
-    channel_send((struct message){MESSAGE_FAILURE, strlen(text), status, 0}, text, -1);
+    channel_send((struct message){MESSAGE_FAILURE, strlen(text), .number = status}, text, -1);
     for (;;)
         sys(SYS_exit_group, status);
 }
@@ -166,7 +167,7 @@ void os_next_chunk(struct thread *thread)
     const uint64_t size = shared->stream_at - shared->stream_chunk;
     if (size == 0)
         return;
-    channel_tell((struct message){MESSAGE_EVENTS, 0, task->slice, size}, NULL);
+    channel_tell((struct message){MESSAGE_EVENTS, .number = task->slice, .address = size}, NULL);
     task->chunks_written++;
     for (uint32_t read;
          !closed && task->chunks_written - (read = shared->chunks_read) == STREAM_CHUNKS;) {

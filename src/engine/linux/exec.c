@@ -155,7 +155,8 @@ static int ask_for_socket(struct task *task, const struct request *request)
     lock_drop(&jit.lock);
     int files[2];
     channel_lock();
-    channel_send((struct message){MESSAGE_EXEC, end - text, region, task->slice}, text, -1);
+    channel_send((struct message){MESSAGE_EXEC, end - text, region, .address = task->slice}, text,
+                 -1);
     channel_receive(&(char){0}, 1, files);
     channel_unlock();
     return files[0];

@@ -46,7 +46,8 @@ void memory_note(guest_addr start, size_t size, int protection, bool shared, int
     const bool executable = protection & PROT_EXEC;
     const struct module *module =
         executable && file >= 0
-            ? announce((struct message){MESSAGE_MODULE, 0, offset, start}, NULL, file)
+            ? announce((struct message){MESSAGE_MODULE, .number = offset, .address = start}, NULL,
+                       file)
             : NULL;
     mappings_add((struct mapping){start, end_of(start, size), module, executable,
                                   protection & PROT_WRITE, shared});
@@ -55,7 +56,7 @@ void memory_note(guest_addr start, size_t size, int protection, bool shared, int
 void memory_note_vdso(guest_addr start, size_t size)
 {
     const struct module *module =
-        announce((struct message){MESSAGE_MODULE, size, 0, start}, (const void *)start, -1);
+        announce((struct message){MESSAGE_MODULE, size, .address = start}, (const void *)start, -1);
     mappings_add((struct mapping){start, end_of(start, size), module, .executable = true});
 }
 

@@ -132,7 +132,8 @@ uint64_t world_consult_recorder(struct task *task, const void *request, size_t s
     lock_take(&jit.lock);
     hand_over_events();
     const bool was_streaming = jit.settings.stream != STREAM_OFF;
-    const struct message stopped = {MESSAGE_STOPPED, size, task->slice, task->thread.place.pc};
+    const struct message stopped = {MESSAGE_STOPPED, size, task->slice,
+                                    .address = task->thread.place.pc};
     for (struct task *other = NULL; (other = task_after(other));)
         other->thread.shared->context = other->thread.place.context;
     struct engine_order order;
@@ -166,7 +167,7 @@ void world_end(struct task *task, const struct death *death)
     }
     world_stop(task);
     const struct message message = {MESSAGE_EXIT, death ? sizeof *death : 0, task->slice,
-                                    death ? 0 : task->thread.place.pc};
+                                    .address = death ? 0 : task->thread.place.pc};
     task->thread.shared->context = task->thread.place.context;
     if (jit.settings.wait_at_exit)
         channel_ask(message, death, &(char){0}, 1);

@@ -34,6 +34,14 @@ bool cpu_probe(bool segment_base)
     return true;
 }
 
+unsigned cpu_number(void)
+{
+    enum { SELECTOR = 0x7b, NUMBER_BITS = 12 }; /* Linux keeps it in this segment's limit. */
+    unsigned limit = 0;
+    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(SELECTOR) : "cc");
+    return limit % (1u << NUMBER_BITS);
+}
+
 uint64_t cpu_get_fs(void)
 {
     uint64_t base = 0;

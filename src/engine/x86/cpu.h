@@ -28,5 +28,8 @@ bool cpu_probe(bool segment_base);
 void cpu_identify(uint32_t leaf, uint32_t subleaf, uint32_t out[4]);
 uint64_t cpu_enabled_state(void); /* XCR0 */
 
+/* Of the CPU that this thread is on. It makes no system call, which a filter might forbid. */
+unsigned cpu_number(void);
+
 uint64_t cpu_get_fs(void);
 void cpu_set_fs(uint64_t base);
