@@ -10,7 +10,7 @@
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 enum { HEAD_SIZE = sizeof(uint32_t), VALUE_SIZE = sizeof(uint64_t) };
-enum { PREFETCH_DISTANCE = 768, LOOK_AHEAD = 96 };
+enum { PREFETCH_DISTANCE = 768 };
 
 /* So many bytes of events cannot overflow a lane. */
 enum { STRETCH = ((1 << LANE_BITS) - 1) / LANE_STEP * HEAD_SIZE };
@@ -100,9 +100,6 @@ static ALWAYS_INLINE const uint8_t *run_blocks(struct replay *replay, struct rep
     while (at < end) {
         const uint8_t *values = at;
         __builtin_prefetch(at + PREFETCH_DISTANCE); /* Another core has written it. */
-        const uint32_t coming =
-            node_of(event_take_head(&(const uint8_t *){LESSER(at + LOOK_AHEAD, end - 1)}));
-        __builtin_prefetch(&replay->steps[coming < replay->step_count ? coming : 0]);
         const uint32_t head = event_take_head(&values), node = node_of(head);
         if (node >= replay->step_count) {
             if (event_kind_of(head) == EVENT_MISS) {
