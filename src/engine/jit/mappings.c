@@ -30,6 +30,12 @@ const struct mapping *mappings_find(guest_addr address)
     return at < count && mappings[at].start <= address ? &mappings[at] : NULL;
 }
 
+guest_addr mappings_end_below(guest_addr address)
+{
+    const size_t at = first_above(address);
+    return at > 0 ? mappings[at - 1].end : 0;
+}
+
 static void narrow_to_function(struct code_span *span, const struct module *module,
                                guest_addr address)
 {

@@ -29,6 +29,8 @@ struct code_span {
 struct code_span mappings_span(guest_addr address);
 /* The mapping that holds `address`, or NULL. Valid until the next change. */
 const struct mapping *mappings_find(guest_addr address);
+/* The end of the nearest mapping that lies wholly below `address`, or 0. */
+guest_addr mappings_end_below(guest_addr address);
 
 /* How often executable memory has been changed by a system call. */
 extern uint32_t mappings_version;

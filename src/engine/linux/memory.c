@@ -124,6 +124,12 @@ long on_munmap(struct call *call)
     return result;
 }
 
+/* How far down the stack that holds `address` may grow. */
+static guest_addr lowest_reach(guest_addr address)
+{
+    return address - LESSER(address - mappings_end_below(address), limits_stack_size());
+}
+
 long on_mprotect(struct call *call)
 {
     const guest_addr start = call->args[0], end = end_of(start, call->args[1]);
@@ -133,8 +139,8 @@ long on_mprotect(struct call *call)
     call->args[2] = readable(protection);
     lock_take(&jit.lock);
     const long result = pass_on_quickly(call);
-    if (result == 0)
-        mappings_protect(protection & PROT_GROWSDOWN ? end - limits_stack_size() : start, end,
+    if (result == 0 && start < end)
+        mappings_protect(protection & PROT_GROWSDOWN ? lowest_reach(start) : start, end,
                          protection & PROT_EXEC, protection & PROT_WRITE);
     lock_drop(&jit.lock);
     return result;
