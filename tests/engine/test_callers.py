@@ -67,3 +67,9 @@ def test_a_signal_between_a_push_and_a_return_ends_no_tail_call(quern, program):
     assert row["self"]["Ir"] == 500
     assert [(caller["name"], caller["inclusive"]) for caller in row["callers"]] == [
         ("mover", row["inclusive"])]
+
+
+def test_a_coroutine_that_another_thread_holds_is_not_taken_for_an_old_one_that_moved(
+        quern, program):
+    quern("record", "--stacks", program("handed_over.c"))
+    assert stacks(quern)["outer;stop"] == 3 + 2002

@@ -1,4 +1,4 @@
-/* parking.c - a parked stack is found by the the stack pointer at which it was left, or else among
+/* parking.c - a parked stack is found by the stack pointer at which it was left, or else among
  * the newest. It is believed only if it has the right function at the stack pointer, and the
  * guest's stack still has its return addresses. */
 #include "engine/core/parking.h"
@@ -8,7 +8,7 @@
 enum {
     SPACES = 1 << 17, /* A stack that loses its space comes back without its callers. */
     GRANULE = 256,
-    RESUME_RANGE = 1024,    /* How far above its parked the stack pointer a stack is looked for. */
+    RESUME_RANGE = 1024,    /* How far above where it was left a stack is looked for. */
     RECENT_STACKS = 8,      /* Those that are found at any distance. */
     NEAR_STACK_FRAMES = 16, /* More than a scheduler has open when it resumes a coroutine. */
 };

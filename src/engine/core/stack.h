@@ -47,7 +47,7 @@ struct activation stack_outer(struct activation inner);
 void stack_init(struct thread *thread, uint32_t region);
 /* Opens an activation of the function at the thread's point that nothing called. */
 void stack_enter(struct thread *thread, enum edge_role role, guest_addr slot);
-/* Opens the first of a thread that starts with the the stack pointer that it has. */
+/* Opens the first of a thread that starts with the stack pointer that it has. */
 void stack_enter_thread(struct thread *thread);
 /* Opens one that the instruction at `site` has jumped to. */
 void stack_enter_by_jump(struct thread *thread, enum call_kind kind, guest_addr site);

@@ -195,7 +195,8 @@ static void unwind(struct passage *passage, unsigned count)
 }
 
 /* Leaves the open stacks for `parked`, which may be NULL. A stack that has just been moved to its
- * place comes first, since the program may have moved `parked` away. */
+ * place comes first, since the program may have moved `parked` away. Those that other threads hold
+ * come before older ones, of which a short one would fit almost anywhere. */
 static void switch_to(struct passage *passage, struct parked_stack *parked, bool may_have_moved)
 {
     struct thread *thread = passage->thread;
@@ -207,9 +208,8 @@ static void switch_to(struct passage *passage, struct parked_stack *parked, bool
     int64_t shift = 0;
     const bool exact = parked && parked->frames[0].frame.slot + sizeof shift == passage->sp;
     struct parked_stack *moved =
-        may_have_moved && !exact
-            ? parking_find_moved(thread->point.pc, passage->sp, parked ? 1 : MOVED_STACKS, &shift)
-            : NULL;
+        may_have_moved && !exact ? parking_find_moved(thread->point.pc, passage->sp, 1, &shift)
+                                 : NULL;
     if (may_have_moved && !parked && !moved) {
         for (const struct thread *other = NULL; (other = os_thread_after(other));)
             park_copy(other);

@@ -11,7 +11,7 @@
 #include "wire/shared.h"
 
 enum {
-    DEPTH_UNKNOWN = INT16_MIN, /* the stack pointer has been loaded, perhaps with another stack. */
+    DEPTH_UNKNOWN = INT16_MIN, /* The stack pointer has been loaded, perhaps with another stack. */
     DEPTH_BELOW,               /* It is on the same stack, by an amount that varies. */
 };
 
