@@ -14,6 +14,12 @@ def callers(quern, name):
     return [caller["name"] for caller in row["callers"]]
 
 
+def build_go(quern, name):
+    need(quern, "go", "version")
+    subprocess.run(["go", "build", "-o", quern.folder / name, f"{name}.go"], check=True,
+                   cwd=Path(__file__).parent / "programs", env={**os.environ, "GOPROXY": "off"})
+
+
 def test_the_call_after_an_exception_is_a_child_of_main(quern, program):
     path = program("unwinding.cpp", "-O2", "-Wl,--no-as-needed", "-lstdc++")
     assert "main.cold" in need(quern, "nm", path)
@@ -39,9 +45,7 @@ def test_all_of_memcpy_has_a_caller(quern, program, cpu, tunables):
 
 
 def test_a_go_function_keeps_its_callees_when_its_stack_moves(quern):
-    need(quern, "go", "version")
-    subprocess.run(["go", "build", "-o", quern.folder / "growing", "growing.go"], check=True,
-                   cwd=Path(__file__).parent / "programs", env={**os.environ, "GOPROXY": "off"})
+    build_go(quern, "growing")
     environment = {"GODEBUG": "asyncpreemptoff=1"}
     quern("record", "./growing", 10000, env=environment)
     work = costs(quern)["main.work"]
@@ -50,6 +54,15 @@ def test_a_go_function_keeps_its_callees_when_its_stack_moves(quern):
     quern("record", "--region", "main.bench", "./growing", 10000, env=environment)
     region = costs(quern)
     assert region["main.work"] == work and "main.unrelated" not in region
+
+
+def test_waiting_goroutines_keep_their_callers_when_their_stacks_are_shrunk(quern):
+    build_go(quern, "shrinking")
+    quern("record", "./shrinking", env={"GOMAXPROCS": "1", "GODEBUG": "asyncpreemptoff=1"})
+    (starter,) = callers(quern, "main.serve")
+    assert starter.startswith("main.main.")
+    assert set(callers(quern, "main.wait")) == {"main.serve", "main.wait"}
+    assert set(callers(quern, "main.deep")) == {"main.serve", "main.wait", "main.deep"}
 
 
 def test_a_call_in_code_without_names_ends_when_it_switches_stacks(quern, program):

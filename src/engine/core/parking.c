@@ -1,12 +1,19 @@
-/* parking.c - a parked stack is found by the stack pointer at which it was left, or else among
- * the newest. It is believed only if it has the right function at the stack pointer, and the
- * guest's stack still has its return addresses. */
+/* parking.c - a parked stack is found by the stack pointer at which it was left, or else among the
+ * newest. It is believed only if it has the right function at the stack pointer, and the guest's
+ * stack still has its return addresses.
+ *
+ * A stack that loses its place to another may have been moved first. So one of each *shape*, or
+ * sequence of calls, is kept; it serves for every moved stack with those return addresses. */
 #include "engine/core/parking.h"
 
 #include "base/hash.h"
 
 enum {
-    SPACES = 1 << 17, /* A stack that loses its space comes back without its callers. */
+    SPACES = 1 << 17,
+    SHAPES = 1 << 12,
+    SHAPE_WAYS = 4,
+    DEEPEST_SHAPE = 1 << 12,
+    MOVED_STACKS = 1 << 12, /* How many of those that are parked are tried. */
     GRANULE = 256,
     RESUME_RANGE = 1024,    /* How far above where it was left a stack is looked for. */
     RECENT_STACKS = 8,      /* Those that are found at any distance. */
@@ -14,6 +21,10 @@ enum {
 };
 
 static struct parked_stack **spaces, *newest;
+static struct shape {
+    uint64_t hash;
+    struct parked_stack *stack;
+} shapes[SHAPES];
 
 static struct parked_stack **space_for(guest_addr sp)
 {
@@ -33,23 +44,63 @@ void parking_remove(struct parked_stack *parked)
         parked->older->newer = parked->newer;
 }
 
-static void drop(struct parked_stack *parked)
+static void set_shape(struct shape *shape, uint64_t hash, struct parked_stack *stack)
 {
-    parking_remove(parked);
-    parked_stack_free(parked);
+    if (shape->stack)
+        parked_stack_free(shape->stack);
+    *shape = (struct shape){hash, stack};
+}
+
+/* Takes over a stack that is not parked. */
+static void keep_shape(struct parked_stack *stack)
+{
+    if (stack->count > DEEPEST_SHAPE) {
+        parked_stack_free(stack);
+        return;
+    }
+    uint64_t hash = hash_mix(stack->point.context, 0);
+    for (unsigned i = 0; i < stack->count; i++)
+        hash = hash_mix(hash, stack->frames[i].edge);
+    struct shape *ways = &shapes[hash % SHAPES & -SHAPE_WAYS];
+    unsigned way = 0;
+    while (way < SHAPE_WAYS && ways[way].stack && ways[way].hash != hash)
+        way++;
+    set_shape(&ways[way < SHAPE_WAYS ? way : hash % SHAPE_WAYS], hash, stack);
+}
+
+/* One step of a walk from a parked stack's newest activation outwards, inlined ones too. */
+struct parked_call {
+    const struct edge *edge; /* NULL past the outermost. */
+    uint32_t context, frame;
+    guest_addr slot;
+};
+
+static struct parked_call call_at(const struct parked_stack *parked, uint32_t context,
+                                  uint32_t frame)
+{
+    if (frame == parked->count)
+        return (struct parked_call){0};
+    const struct edge *inlined = inlined_edge(context);
+    return (struct parked_call){inlined ? inlined : edge_at(parked->frames[frame].edge), context,
+                                frame,
+                                parked->frames[frame].frame.slot - context_at(context)->offset};
+}
+
+static struct parked_call newest_call(const struct parked_stack *parked)
+{
+    return call_at(parked, parked->point.context, 0);
+}
+
+static struct parked_call outer_call(const struct parked_stack *parked, struct parked_call inner)
+{
+    return call_at(parked, inner.edge->is.caller, inner.frame + !inner.edge->is.inlined);
 }
 
 static bool is_intact(const struct parked_stack *parked, guest_addr sp, int64_t shift)
 {
-    for (unsigned i = 0; i < parked->count; i++) {
-        const struct call_site *site = &edge_at(parked->frames[i].edge)->site;
-        const guest_addr slot = parked->frames[i].frame.slot + shift;
-        guest_addr found;
-        if (site->tail || !site->address || slot < sp)
-            continue;
-        if (!guest_read(&found, slot, sizeof found) || found != site->return_address)
+    for (struct parked_call call = newest_call(parked); call.edge; call = outer_call(parked, call))
+        if (call.slot + shift >= sp && !return_address_is_at(call.edge, call.slot + shift))
             return false;
-    }
     return true;
 }
 
@@ -57,11 +108,14 @@ void parking_add(struct parked_stack *parked)
 {
     struct parked_stack **space = space_for(parked->sp);
     if (*space && !is_intact(parked, parked->sp, 0) && is_intact(*space, (*space)->sp, 0)) {
-        parked_stack_free(parked);
+        keep_shape(parked);
         return;
     }
-    if (*space)
-        drop(*space);
+    struct parked_stack *displaced = *space;
+    if (displaced) {
+        parking_remove(displaced);
+        keep_shape(displaced);
+    }
     *space = parked;
     parked->newer = NULL;
     parked->older = newest;
@@ -72,24 +126,24 @@ void parking_add(struct parked_stack *parked)
 
 void parking_clear(void)
 {
-    while (newest)
-        drop(newest);
+    for (struct parked_stack *parked; (parked = newest);) {
+        parking_remove(parked);
+        parked_stack_free(parked);
+    }
+    for (struct shape *shape = shapes; spaces && shape < shapes + SHAPES; shape++)
+        set_shape(shape, 0, NULL);
 }
 
 static bool holds(const struct parked_stack *parked, guest_addr sp, const struct code_span *span)
 {
     if (!parked || sp < parked->sp)
         return false;
-    uint32_t context = parked->point.context;
-    for (const struct parked_frame *at = parked->frames; at < parked->frames + parked->count;) {
-        const struct edge *inlined = inlined_edge(context);
-        if (at->frame.slot - context_at(context)->offset >= sp)
-            /* By Callgrind's rules, code may run in another function's activation. */
-            return (jit.rules.calls_by_target || context_suits(context, span)) &&
-                   is_intact(parked, sp, 0);
-        context = (inlined ? inlined : edge_at(at++->edge))->is.caller;
-    }
-    return false;
+    struct parked_call call = newest_call(parked);
+    while (call.edge && call.slot < sp)
+        call = outer_call(parked, call);
+    /* By Callgrind's rules, code may run in another function's activation. */
+    return call.edge && (jit.rules.calls_by_target || context_suits(call.context, span)) &&
+           is_intact(parked, sp, 0);
 }
 
 struct parked_stack *parking_find(guest_addr sp, const struct code_span *span)
@@ -110,11 +164,12 @@ static bool has_moved(const struct parked_stack *parked, guest_addr pc, guest_ad
                       int64_t *shift)
 {
     bool may_be_left = true;
-    for (unsigned i = 0; i < LESSER(parked->count, NEAR_STACK_FRAMES); i++) {
-        const struct call_site *site = &edge_at(parked->frames[i].edge)->site;
-        if (site->tail && i + 1 < parked->count)
+    for (struct parked_call call = newest_call(parked); call.edge && call.frame < NEAR_STACK_FRAMES;
+         call = outer_call(parked, call)) {
+        const struct call_site *site = &call.edge->site;
+        if (site->tail && call.frame + 1 < parked->count)
             continue;
-        *shift = (int64_t)(sp - sizeof pc - parked->frames[i].frame.slot);
+        *shift = (int64_t)(sp - sizeof pc - call.slot);
         if (may_be_left && site->return_address == pc && is_intact(parked, sp, *shift))
             return true;
         may_be_left = site->depth == DEPTH_UNKNOWN;
@@ -122,11 +177,27 @@ static bool has_moved(const struct parked_stack *parked, guest_addr pc, guest_ad
     return false;
 }
 
-struct parked_stack *parking_find_moved(guest_addr pc, guest_addr sp, int most, int64_t *shift)
+struct parked_stack *parking_take_just_moved(guest_addr pc, guest_addr sp, int64_t *shift)
 {
     struct parked_stack *parked = newest;
-    for (int age = 0; parked && age < most; age++, parked = parked->older)
-        if (has_moved(parked, pc, sp, shift))
+    if (!parked || !has_moved(parked, pc, sp, shift))
+        return NULL;
+    parking_remove(parked);
+    return parked;
+}
+
+struct parked_stack *parking_take_moved(guest_addr pc, guest_addr sp, int64_t *shift)
+{
+    struct parked_stack *parked = newest;
+    for (int age = 0; parked && age < MOVED_STACKS; age++, parked = parked->older) {
+        if (has_moved(parked, pc, sp, shift)) {
+            parking_remove(parked);
+            keep_shape(parked_stack_copy(parked));
             return parked;
+        }
+    }
+    for (const struct shape *shape = shapes; spaces && shape < shapes + SHAPES; shape++)
+        if (shape->stack && has_moved(shape->stack, pc, sp, shift))
+            return parked_stack_copy(shape->stack);
     return NULL;
 }

@@ -241,6 +241,14 @@ struct activation stack_outer(struct activation inner)
     return activation_of(inner.edge->is.caller, inner.frame + !inner.edge->is.inlined);
 }
 
+bool return_address_is_at(const struct edge *edge, guest_addr slot)
+{
+    const struct call_site *site = &edge->site;
+    guest_addr found;
+    return site->tail || !site->address || (edge->is.inlined && !depth_is_known(site->depth)) ||
+           (guest_read(&found, slot, sizeof found) && found == site->return_address);
+}
+
 void stack_make_room(struct thread *thread)
 {
     struct shadow_frame *kept = bottom_of(thread);
@@ -305,6 +313,12 @@ void stack_unpark(struct thread *thread, const struct parked_stack *parked, int6
     }
     thread->point = parked->point;
     thread->point.pc = pc;
+}
+
+struct parked_stack *parked_stack_copy(const struct parked_stack *parked)
+{
+    const size_t size = sizeof *parked + parked->count * sizeof *parked->frames;
+    return memcpy(pool_take(size), parked, size);
 }
 
 void parked_stack_free(struct parked_stack *parked)

@@ -6,7 +6,7 @@
 
 /* A stack whose calls are closed for now. */
 struct parked_stack {
-    struct parked_stack *older, *newer; /* For switches.c. */
+    struct parked_stack *older, *newer; /* For parking.c. */
     struct point point;
     guest_addr sp;
     uint32_t generation, count;
@@ -42,6 +42,8 @@ struct activation {
 
 struct activation stack_newest(const struct thread *thread);
 struct activation stack_outer(struct activation inner);
+/* On the guest's stack. True also if the edge pushes none, or its slot is not known. */
+bool return_address_is_at(const struct edge *edge, guest_addr slot);
 
 /* Leaves just the sentinel frame, and no context but `region`'s. */
 void stack_init(struct thread *thread, uint32_t region);
@@ -67,4 +69,5 @@ struct parked_stack *stack_park(struct thread *thread, size_t frames);
 struct parked_stack *stack_copy(const struct shadow_frame *frames, size_t count, uint32_t context);
 /* Opens them on an empty stack, `shift` bytes from where they were. */
 void stack_unpark(struct thread *thread, const struct parked_stack *parked, int64_t shift);
+struct parked_stack *parked_stack_copy(const struct parked_stack *parked);
 void parked_stack_free(struct parked_stack *parked);

@@ -14,7 +14,8 @@
  *     a jump or return to a parked stack              swapcontext, Go          switch_to()
  *     the same, after it was copied elsewhere         Go                       parking.c
  *     a return after the caller's stack was moved     Go's systemstack         finish_call()
- *     a stack that another thread still holds         Go's scheduler           park_copy() */
+ *     a stack that another thread still holds         Go's scheduler           park_copy()
+ *     one that another has run since this one left    Go's scheduler           is_current() */
 #include "engine/core/switches.h"
 
 #include "engine/core/cache.h"
@@ -27,7 +28,7 @@ enum {
     LARGEST_OVERSHOOT = 2048,
     LARGEST_FRAME = 1 << 20,
     MOVED_RETURN_WORDS = 4,
-    MOVED_STACKS = 4096, /* How many of those that are parked are tried. */
+    CHECKED_RETURNS = 32, /* Of a stack that the thread comes back to. */
 };
 
 struct passage {
@@ -92,23 +93,37 @@ static bool survives(const struct passage *passage, struct activation activation
     return false;
 }
 
+/* Whether the guest's stack still has the return addresses of `inner` and its nearest callers. */
+static bool is_current(struct activation inner)
+{
+    for (int i = 0; i < CHECKED_RETURNS && inner.edge; i++, inner = stack_outer(inner))
+        if (!return_address_is_at(inner.edge, inner.slot))
+            return false;
+    return true;
+}
+
 struct abandoned {
     unsigned count; /* Of the activations that the stack pointer has left behind; 0 if it is on no
                        open stack. */
     bool suits, near;
+    bool stale; /* It leads back to an earlier segment, which does not look as it was left. */
 };
 
 static struct abandoned find_abandoned(const struct passage *passage)
 {
     const guest_addr sp = passage->sp;
     struct activation inner = stack_newest(passage->thread), outer;
+    bool crossed = false;
     for (unsigned count = 1; inner.edge; count++, inner = outer) {
         outer = stack_outer(inner);
         const bool fits = suits(passage, outer);
-        if (begins_segment(passage->thread, inner, outer)
-                ? just_above(passage, inner.slot) || (fits && outer.slot - sp <= LARGEST_FRAME)
-                : inner.slot < sp && !inner.edge->is.tail && survives(passage, outer))
-            return (struct abandoned){count, fits, sp - inner.slot <= LARGEST_OVERSHOOT};
+        const bool begins = begins_segment(passage->thread, inner, outer);
+        const bool stays_on_segment = begins && just_above(passage, inner.slot);
+        crossed |= begins && !stays_on_segment;
+        if (begins ? stays_on_segment || (fits && outer.slot - sp <= LARGEST_FRAME)
+                   : inner.slot < sp && !inner.edge->is.tail && survives(passage, outer))
+            return (struct abandoned){count, fits, sp - inner.slot <= LARGEST_OVERSHOOT,
+                                      crossed && !(fits && is_current(outer))};
     }
     return (struct abandoned){0};
 }
@@ -161,6 +176,13 @@ static void park_copy(const struct thread *other)
     }
 }
 
+static void park_copies(const struct thread *thread)
+{
+    for (const struct thread *other = NULL; (other = os_thread_after(other));)
+        if (other != thread)
+            park_copy(other);
+}
+
 static void close_newest(struct passage *passage, unsigned count)
 {
     struct thread *thread = passage->thread;
@@ -208,15 +230,13 @@ static void switch_to(struct passage *passage, struct parked_stack *parked, bool
     int64_t shift = 0;
     const bool exact = parked && parked->frames[0].frame.slot + sizeof shift == passage->sp;
     struct parked_stack *moved =
-        may_have_moved && !exact ? parking_find_moved(thread->point.pc, passage->sp, 1, &shift)
+        may_have_moved && !exact ? parking_take_just_moved(thread->point.pc, passage->sp, &shift)
                                  : NULL;
     if (may_have_moved && !parked && !moved) {
-        for (const struct thread *other = NULL; (other = os_thread_after(other));)
-            park_copy(other);
-        moved = parking_find_moved(thread->point.pc, passage->sp, MOVED_STACKS, &shift);
+        park_copies(thread);
+        moved = parking_take_moved(thread->point.pc, passage->sp, &shift);
     }
     if (moved) {
-        parking_remove(moved);
         if (parked)
             parking_add(parked);
         parked = moved;
@@ -278,7 +298,10 @@ static void find_stack(struct passage *passage)
      * there it is taken for a switch; or else those of Erlang's processes would pile up. */
     const bool stays =
         passage->transfer != TRANSFER_RETURN && passage->span.known && suits(passage, newest);
-    if (!abandoned.suits && !to_start && (parked = parking_find(sp, &passage->span))) {
+    if (abandoned.stale && !to_start)
+        park_copies(thread);
+    if ((!abandoned.suits || abandoned.stale) && !to_start &&
+        (parked = parking_find(sp, &passage->span))) {
         switch_to(passage, parked, true);
     } else if (abandoned.suits || (abandoned.count && !stays && (abandoned.near || !loaded))) {
         passage->repeatable = abandoned.suits;
