@@ -167,7 +167,8 @@ def test_job_control(quern, guest, name):
 
     if name == "record":
         shell.say("\x1a", "Stopped")
-        shell.say("kill -KILL %1\n", "Killed")
+        shell.say("kill -KILL %1\n", "%1")  # bash may never report the death of a stopped job.
+        wait_until(lambda: {state_of(pid) for pid in processes} <= {"Z", "X"})
     else:
         shell.say("\x04echo status $?\n", "status 7")
     assert_output(quern, name)
