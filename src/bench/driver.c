@@ -1,5 +1,6 @@
 /* driver.c - the observer that sets the harnesses' hooks, and passes their requests on. */
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/glob.h"
@@ -265,6 +266,21 @@ void stop_time_image(struct stop *stop, const struct benchmark *benchmark, bool 
 void stop_time_thread(struct stop *stop, const struct benchmark *benchmark, bool on)
 {
     marks_set_thread(stop->bench->marks, stop->at, mark_for(benchmark, on));
+}
+
+bool stop_bias(const struct stop *stop, const char *path, uint64_t *bias)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return false;
+    vec_for_each (module, &stop->at->image->modules) {
+        const struct object *object = &stop->at->recorder->objects.all.items[module->object];
+        if (object->identity.device == file.st_dev && object->identity.inode == file.st_ino) {
+            *bias = module->bias;
+            return true;
+        }
+    }
+    return false;
 }
 
 uint64_t stop_word(const struct stop *stop, uint64_t address)

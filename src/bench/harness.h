@@ -71,6 +71,8 @@ void stop_give_up(struct stop *stop, const char *why);
 void stop_time_image(struct stop *stop, const struct benchmark *benchmark, bool on);
 void stop_time_thread(struct stop *stop, const struct benchmark *benchmark, bool on);
 
+/* The load bias of an ELF file in the stopped process. False if that has not mapped it. */
+bool stop_bias(const struct stop *stop, const char *path, uint64_t *bias);
 uint64_t stop_word(const struct stop *stop, uint64_t address); /* 0 if it cannot be read. */
 /* Up to a NUL, and at most `size` or MOST_READ bytes. The caller frees the result. */
 char *stop_text(const struct stop *stop, uint64_t address, size_t size) NEVER_NULL;

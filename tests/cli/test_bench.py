@@ -193,6 +193,18 @@ def test_a_filter_that_matches_nothing_is_an_error(suite, quern):
     assert not (quern.folder / "quern.prof").exists()
 
 
+@pytest.mark.parametrize("version, mode", [(None, "exe"), ("1.26", "exe"), ("1.26", "pie")])
+def test_gos_background_sweeper_takes_no_turn(quern, newer_tool, tmp_path, version, mode):
+    (tmp_path / "go.mod").write_text("module m\n")
+    (tmp_path / "a_test.go").write_text("""package m
+        import ("runtime"; "testing")
+        func BenchmarkCollect(b *testing.B) { for i := 0; i < b.N; i++ { runtime.GC() } }""")
+    quern("bench", "--", newer_tool("go", version) if version else "go", "test",
+          f"-buildmode={mode}", env={**os.environ, "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"})
+    ran = {row["name"] for row in quern.report()["functions"] if row["self"]["Ir"]}
+    assert ran & {"runtime.sweepone", "runtime.bgsweep"} == {"runtime.sweepone"}
+
+
 def test_go_packages_that_share_a_name_and_the_newer_loop(quern, newer_tool, tmp_path):
     (tmp_path / "go.mod").write_text("module m\n\ngo 1.24\n")
     for package, size in ("one", 1000), ("two", 2000):

@@ -3,6 +3,7 @@
  * With -benchtime=Nx, runN() is called for one iteration and then for N. A benchmark that calls
  * Run() is a group, and its members come while it runs. */
 #include <inttypes.h>
+#include <limits.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -70,6 +71,7 @@ enum { FAST, CHEAP, CHACHA, GENERATORS };
 struct state {
     uint64_t generators[GENERATORS]; /* Their offsets in a runtime.m. */
     uint64_t seeds;                  /* Since the timer was reset. */
+    uint64_t sweeper_parked;         /* The address of that flag, or 0. */
     VEC(struct level) levels;
     bool matching;
     time_t last_heard;
@@ -115,15 +117,28 @@ static void match(struct stop *stop, struct state *state)
     free(name);
 }
 
-static void find_generators(const struct stop *stop, struct state *state)
+static void find_sweeper(const struct stop *stop, struct state *state, struct binary *binary)
+{
+    static const char *const names[] = {"g", "parked"};
+    uint64_t offsets[COUNT_OF(names)], sweep, bias;
+    binary_find_members(binary, "runtime.sweepdata", names, offsets, COUNT_OF(names));
+    if (offsets[0] != NO_MEMBER && offsets[1] == offsets[0] + sizeof sweep &&
+        binary_find_symbol(binary, "runtime.sweep", &sweep, NULL) &&
+        stop_bias(stop, stop->suite->program->path, &bias))
+        state->sweeper_parked = sweep + bias + offsets[1];
+}
+
+static void inspect_runtime(const struct stop *stop, struct state *state)
 {
     static const char *const names[] = {
         [FAST] = "fastrand", [CHEAP] = "cheaprand", [CHACHA] = "chacha8"};
     const char *path = stop->suite->program->path;
     struct binary *binary = binary_open(path, &(struct error){""});
     memset(state->generators, 0xff, sizeof state->generators);
-    if (binary)
+    if (binary) {
         binary_find_members(binary, "runtime.m", names, state->generators, GENERATORS);
+        find_sweeper(stop, state, binary);
+    }
     if (state->generators[FAST] == NO_MEMBER && state->generators[CHACHA] == NO_MEMBER)
         warning("%s has no debug information on Go's random generators, so benchmarks that use "
                 "maps may vary by a few percent",
@@ -147,6 +162,17 @@ static void seed_generators(const struct stop *stop, struct state *state)
         recorder_write(stop->at, chacha + CHACHA_SEED + word * sizeof word, seed + word);
     recorder_write(stop->at, chacha + CHACHA_POSITION, 0); /* Its buffer is used up. */
     recorder_write(stop->at, chacha + CHACHA_POSITION + sizeof seed, 0);
+}
+
+/* runN() begins with a collection, and may finish sweeping while the background sweeper still waits
+ * for a turn, which then falls on the benchmark. One that seems to be awake is never woken. The
+ * rest of the word that is written is a pointer that does not change. */
+static void keep_sweeper_asleep(const struct stop *stop, const struct state *state)
+{
+    if (!state->sweeper_parked)
+        return;
+    const uint64_t word = state->sweeper_parked + 1 - sizeof word;
+    recorder_write(stop->at, word, stop_word(stop, word) & UINT64_MAX >> CHAR_BIT);
 }
 
 static void follow_timer(struct stop *stop, struct state *state, struct level *level, int hook)
@@ -181,6 +207,7 @@ static void follow_benchmark(struct stop *stop, struct state *state, int hook)
     } else if (hook == RUN_N && !stop->returns) {
         level->object = level->object ? level->object : stop->registers[RAX];
         level->iterations = stop->registers[RBX];
+        keep_sweeper_asleep(stop, state);
     } else if (hook == RUN_N && level->benchmark) {
         level->benchmark->iterations = level->is_group ? 0 : level->iterations;
     } else if (hook == LOOP) {
@@ -210,7 +237,7 @@ static void hooked(struct stop *stop, int hook)
         return;
     }
     if (!state->last_heard)
-        find_generators(stop, state);
+        inspect_runtime(stop, state);
     state->last_heard = time(NULL);
     if (hook == MONITOR)
         stop_time_thread(stop, NULL, false);
