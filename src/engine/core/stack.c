@@ -268,9 +268,14 @@ void stack_make_room(struct thread *thread)
     warn("the call stack is too deep to follow, so some inclusive costs are too low");
 }
 
+static size_t parked_size(size_t frames)
+{
+    return sizeof(struct parked_stack) + frames * sizeof(struct parked_frame);
+}
+
 struct parked_stack *stack_copy(const struct shadow_frame *frames, size_t count, uint32_t context)
 {
-    struct parked_stack *parked = pool_take(sizeof *parked + count * sizeof *parked->frames);
+    struct parked_stack *parked = pool_take(parked_size(count));
     *parked = (struct parked_stack){
         .point = {.context = context}, .generation = state.generation, .count = count};
     for (size_t i = 0; i < count; i++) {
@@ -317,11 +322,11 @@ void stack_unpark(struct thread *thread, const struct parked_stack *parked, int6
 
 struct parked_stack *parked_stack_copy(const struct parked_stack *parked)
 {
-    const size_t size = sizeof *parked + parked->count * sizeof *parked->frames;
+    const size_t size = parked_size(parked->count);
     return memcpy(pool_take(size), parked, size);
 }
 
 void parked_stack_free(struct parked_stack *parked)
 {
-    pool_give(parked, sizeof *parked + parked->count * sizeof *parked->frames);
+    pool_give(parked, parked_size(parked->count));
 }
